@@ -1,0 +1,56 @@
+"""Markerloom's entry point: the dashboard, and beside it the engine's commands."""
+
+import errno
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from markerloom.engine.cli import clear_errors, commands, option
+from markerloom.engine.errors import InputError
+
+HOST = "127.0.0.1"
+DEFAULT_PORT = 8050
+
+
+@commands.callback(invoke_without_command=True)
+def dashboard(
+    context: typer.Context,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="8050, or a free one.")] = None,
+    browser: Annotated[bool, option("Open the dashboard in the default browser.")] = True,
+) -> None:
+    """Find small biomarker panels and validate them honestly. With no command, start the dashboard."""
+    if context.invoked_subcommand is None:
+        with clear_errors():
+            serve(port, browser)
+
+
+def serve(port: int | None, open_browser: bool) -> None:
+    # Imported here so that the other commands do not load Dash.
+    from waitress import create_server
+
+    from markerloom.pages.shell.access import launch_token
+    from markerloom.pages.shell.application import create_app
+
+    app = create_app()
+    for candidate in [DEFAULT_PORT, 0] if port is None else [port]:
+        try:
+            server = create_server(app.server, host=HOST, port=candidate, threads=8, max_request_body_size=1 << 34)
+            break
+        except OSError as error:
+            reason = "another program is using it" if error.errno == errno.EADDRINUSE else error.strerror
+    else:
+        raise InputError(f"Port {port} cannot be opened: {reason}. Choose another with --port.")
+    address = f"http://{HOST}:{server.effective_port}/?token={launch_token()}"
+    typer.echo(f"Markerloom is running at {address}\nPress Ctrl+C to stop it. Runs in progress will carry on.")
+    if open_browser:
+        webbrowser.open(address)
+    server.run()
+
+
+def main() -> None:
+    commands(prog_name="markerloom")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""The scoreboard's fourteen tasks, read from the shared data folder."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from markerloom.engine import read_cohort
+from markerloom.engine.task import Task
+
+DATA = Path(os.environ.get("MARKERLOOM_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+
+TASKS = {
+    "leukemia": ("leukemia_golub", "class"),
+    "colon": ("colon_alon", "class"),
+    "prostate": ("prostate_singh", "class"),
+    "dlbcl": ("dlbcl_shipp", "class"),
+    "cns": ("cns_pomeroy", "class"),
+    "lung": ("lung_bhattacharjee", "class"),
+    "lymphoma": ("lymphoma_alizadeh", "dlbcl_subtype"),
+    "all2": ("demo", "ALL2_relapse"),
+    "all3": ("demo", "ALL3_mdr"),
+    "all4": ("demo", "ALL4_t9_22"),
+    "luad_subtype": ("tcga_luad", "subtype"),
+    "luad_stage": ("tcga_luad", "stage"),
+    "brca_subtype": ("tcga_brca", "subtype"),
+    "brca_stage": ("tcga_brca", "stage"),
+}
+PLATFORMS = {"leukemia_golub": "Hu6800", "dlbcl_shipp": "Hu6800", "cns_pomeroy": "Hu6800", "colon_alon": "Hum6000_Alon"}
+RAW = {"leukemia_golub", "colon_alon", "prostate_singh", "dlbcl_shipp", "cns_pomeroy", "lung_bhattacharjee"}
+
+
+def load_cohort(name):
+    if name == "demo":
+        return read_cohort("demo")
+    folder = DATA / "cohorts" / name
+    if not folder.exists():
+        sys.exit(f"Skipped: {folder} is absent. Set MARKERLOOM_TEST_DATA to the folder that holds cohorts/.")
+    platform = DATA / "platforms" / f"{PLATFORMS[name]}.tsv" if name in PLATFORMS else None
+    scale = "intensities" if name in RAW else None
+    return read_cohort(folder / "expression.tsv.gz", folder / "samples.tsv", platform, scale=scale)
+
+
+def load_task(name, with_reference=False):
+    """The task's samples in file order, with normal tissue as reference if asked."""
+    cohort_name, column = TASKS[name]
+    cohort = load_cohort(cohort_name)
+    labels = cohort.samples[column]
+    if column == "stage":
+        stage = labels.str.extract(r"Stage (IV|III|II|I)")[0]
+        labels = stage.map({"I": "early", "II": "early", "III": "late", "IV": "late"})
+    if not with_reference:
+        return Task.build(cohort.expression, labels, cohort.genes)
+    normal = (cohort.samples["tissue"] == "normal").to_numpy()
+    return Task.build(cohort.expression, labels, cohort.genes, cohort.samples["patient"], normal)
+
+
+def scoreboard_folds(task, seed=0, repeats=3):
+    """The published folds. Reference samples join the training part unless their patient is held out."""
+    labelled = task.labelled
+    splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=seed)
+    for train, test in splitter.split(labelled, task.labels[labelled]):
+        reference = np.flatnonzero((task.labels < 0) & ~np.isin(task.patients, task.patients[labelled[test]]))
+        yield np.r_[labelled[train], reference], labelled[test]

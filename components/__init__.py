@@ -1,0 +1,1 @@
+"""Figures, tables and network elements, as plain functions of a result."""

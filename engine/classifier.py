@@ -1,0 +1,115 @@
+"""Panel selection as a scikit-learn classifier."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from markerloom.engine.arrays import Floats, Texts
+from markerloom.engine.errors import InputError
+from markerloom.engine.fitting import fit_panel
+from markerloom.engine.knowledge.layers import Layers
+from markerloom.engine.methods.base import Recipe
+from markerloom.engine.methods.registry import DEFAULT_METHOD
+from markerloom.engine.task import Task, column_ids
+
+
+class PanelClassifier(ClassifierMixin, BaseEstimator):
+    """Select a small panel of features and classify samples from it alone.
+
+    Args:
+        method: The name of a selection method.
+        size: The number of features, or None to let the method choose.
+        genes: Column to gene symbol. Without it, the columns are tried as symbols.
+        settings: The method's own settings, by name.
+        layers: Prior networks to use in place of the bundled ones.
+        device: "auto", "cpu" or "cuda".
+
+    Attributes:
+        panel_: The chosen columns, best first.
+        panel_names_: The same features by gene symbol.
+        ranking_: The scores of the leading features, by name.
+        frozen_: The fitted `Panel`.
+
+    Example:
+        >>> cohort = read_cohort("demo")
+        >>> y = cohort.samples["bcrabl_vs_neg_bcell"].dropna()
+        >>> model = PanelClassifier(genes=cohort.genes).fit(cohort.expression.loc[y.index], y)
+        >>> "ABL1" in model.panel_names_
+        True
+    """
+
+    def __init__(
+        self,
+        method: str = DEFAULT_METHOD,
+        size: int | None = 10,
+        genes: Mapping[Any, Any] | pd.Series | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        layers: Layers | None = None,
+        device: str = "auto",
+        random_state: int = 0,
+    ) -> None:
+        self.method = method
+        self.size = size
+        self.genes = genes
+        self.settings = settings
+        self.layers = layers
+        self.device = device
+        self.random_state = random_state
+
+    def fit(
+        self, x: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, reference: ArrayLike | None = None
+    ) -> Self:
+        """Fit on samples by features, on a log scale.
+
+        `groups` names each sample's patient, and `reference` marks the reference samples, whose label may be missing.
+        """
+        if self.size is not None and (not isinstance(self.size, Integral) or self.size < 1):
+            raise InputError(f"size must be a whole number of at least 1, not {self.size!r}.")
+        labels = column_or_1d(np.asarray(y, dtype=object) if isinstance(y, list) else y, warn=True)
+        frame = self._frame(x, reset=True)
+        if isinstance(x, pd.DataFrame) and isinstance(y, pd.Series) and _is_reordered(x.index, y.index):
+            raise InputError("x and y hold the same samples in different orders. Use y.loc[x.index].")
+        task = Task.build(frame, labels, self.genes, groups, reference)
+        check_classification_targets(task.classes)
+        recipe = Recipe(self.method, self.size, dict(self.settings or {}), self.random_state, self.device, self.layers)
+        fit = fit_panel(task, recipe)
+        self.classes_ = task.classes
+        self.frozen_ = fit.panel
+        self.panel_ = [feature.column for feature in fit.panel.features]
+        self.panel_names_ = fit.panel.names
+        self.ranking_ = pd.Series(fit.selection.scores, [feature.name for feature in fit.selection.features])
+        return self
+
+    def predict_proba(self, x: ArrayLike) -> Floats:
+        """Class probabilities. A DataFrame needs only the panel's columns, in any order."""
+        check_is_fitted(self)
+        frame = self._frame(x, reset=False)
+        return self.frozen_.probabilities(frame.set_axis(column_ids(frame), axis="columns"))
+
+    def predict(self, x: ArrayLike) -> Texts:
+        likeliest = self.predict_proba(x).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _frame(self, x: ArrayLike, reset: bool) -> pd.DataFrame:
+        if isinstance(x, pd.DataFrame):
+            return validate_data(self, x, skip_check_array=True) if reset else x
+        values = validate_data(self, x, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=1 + reset)
+        return pd.DataFrame(values, columns=getattr(self, "feature_names_in_", None))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _is_reordered(first: pd.Index, second: pd.Index) -> bool:
+    return not first.equals(second) and set(first) == set(second)

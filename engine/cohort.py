@@ -1,0 +1,27 @@
+"""A cohort in memory."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Expression values with their sample annotations.
+
+    Attributes:
+        expression: Samples by features, on a log scale.
+        genes: Feature to approved symbol, missing where unknown.
+        samples: Annotations as text, in the order of `expression`.
+        repairs: What was changed on reading, as sentences.
+        scale: The scale that the file was on.
+        checksums: SHA-256 of each file read, by its role.
+    """
+
+    expression: pd.DataFrame
+    genes: pd.Series
+    samples: pd.DataFrame
+    repairs: list[str] = field(default_factory=list)
+    scale: str = "log"
+    name: str = "cohort"
+    checksums: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The evidence around a panel: statistics, networks, perturbation and enrichment."""

@@ -1,0 +1,75 @@
+"""Offline over-representation of gene sets."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from gseapy.stats import calc_pvalues
+from scipy.stats import false_discovery_control
+
+from markerloom.engine.knowledge.gene_sets import LIBRARIES, gene_sets
+
+SMALLEST_SET, LARGEST_SET = 5, 500
+SIGNIFICANT = 0.05
+TERMS_KEPT = 25
+COLUMNS = {
+    "list": "str",
+    "kind": "str",
+    "library": "str",
+    "term": "str",
+    "overlap": "int64",
+    "size": "int64",
+    "odds_ratio": "float64",
+    "p": "float64",
+    "adjusted_p": "float64",
+    "genes": "str",
+}
+
+
+@dataclass(frozen=True)
+class GeneList:
+    """`layers` are the network layers that shaped the list; libraries behind them would confirm it circularly."""
+
+    name: str
+    kind: str
+    genes: Collection[str]
+    layers: Collection[str] = ()
+
+
+def over_representation(genes: Iterable[str], sets: Mapping[str, set[str]], background: int) -> pd.DataFrame:
+    """Gseapy's hypergeometric test, for genes and sets that all lie within the background.
+
+    Gseapy omits the sets with no overlap, so the false discovery rate is computed here, over all of them.
+    """
+    query = set(genes)
+    # Sets with the same size and overlap have the same result, so gseapy tests one of each kind.
+    overlaps = {term: hits for term, members in sets.items() if (hits := query & members)}
+    kinds = {term: (len(hits), len(sets[term])) for term, hits in overlaps.items()}
+    examples = {term: sets[term] for term in {kind: term for term, kind in kinds.items()}.values()}
+    tested = {kinds[term]: (odds, p) for term, p, odds, *_ in zip(*calc_pvalues(query, examples, background))}  # noqa: B905
+    table = pd.DataFrame(
+        [(term, *kinds[term], *tested[kinds[term]], " ".join(sorted(hits))) for term, hits in overlaps.items()],
+        columns=["term", "overlap", "size", "odds_ratio", "p", "genes"],
+    )
+    all_p = np.r_[table["p"].to_numpy(float).clip(0, 1), np.ones(len(sets) - len(table))]
+    return table.assign(adjusted_p=false_discovery_control(all_p)[: len(table)]).sort_values(["p", "term"])
+
+
+def enrichment_table(lists: Sequence[GeneList], measured: Iterable[str]) -> pd.DataFrame:
+    """The best terms of each list in each library, against the measured genes that any library knows."""
+    known = {gene for library in LIBRARIES for genes in gene_sets(library).values() for gene in genes}
+    background = known.intersection(measured)
+    tables = [pd.DataFrame(columns=list(COLUMNS))]
+    for library in LIBRARIES:
+        sets = {term: background.intersection(genes) for term, genes in gene_sets(library).items()}
+        sets = {term: genes for term, genes in sets.items() if SMALLEST_SET <= len(genes) <= LARGEST_SET}
+        for gene_list in lists:
+            if sets and library.layer not in gene_list.layers:
+                table = over_representation(background.intersection(gene_list.genes), sets, len(background))
+                kept = max(TERMS_KEPT, (table["adjusted_p"] <= SIGNIFICANT).sum())
+                tables.append(table.head(kept).assign(list=gene_list.name, kind=gene_list.kind, library=library.title))
+    table = pd.concat(tables, ignore_index=True).astype(COLUMNS)
+    in_class = (table["kind"] == "class") & (table["adjusted_p"] <= SIGNIFICANT)
+    table["class_specific"] = in_class & (in_class.groupby([table["library"], table["term"]]).transform("sum") == 1)
+    return table.sort_values(["adjusted_p", "p", "term"], kind="stable")

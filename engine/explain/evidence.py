@@ -1,0 +1,128 @@
+"""The tables that explain the final panel."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.explain import network
+from markerloom.engine.explain.enrichment import SIGNIFICANT, GeneList, enrichment_table
+from markerloom.engine.explain.statistics import class_means, gene_statistics, substitutes
+from markerloom.engine.features import feature_values
+from markerloom.engine.fitting import Fit
+from markerloom.engine.knowledge.genes import gene_descriptions
+from markerloom.engine.methods.base import RANKING_LENGTH, Recipe
+from markerloom.engine.networks.communities import communities
+from markerloom.engine.networks.layout import lay_out
+from markerloom.engine.runs.summary import ChartNote
+from markerloom.engine.task import Task
+from markerloom.engine.training import Training
+from markerloom.engine.validation.metrics import selection_frequency
+
+TOP_OF_RANKING = 50
+
+
+def explain(
+    task: Task, fit: Fit, recipe: Recipe, fold_panels: Sequence[Sequence[str]]
+) -> tuple[dict[str, pd.DataFrame], list[ChartNote]]:
+    training, evidence = fit.training, fit.selection.evidence()
+    ranked = network.ranked_genes(fit)[:RANKING_LENGTH]
+    panel = network.ranked_genes(fit, len(fit.panel.features))
+    edges = network.default_edges(training, ranked, recipe.layers) if evidence.edges is None else evidence.edges
+    clusters = communities(ranked, edges) if evidence.clusters is None else evidence.clusters
+    statistics = gene_statistics(training)
+
+    shown = lay_out(network.neighbourhood(panel, edges, statistics["p"]), edges)
+    opened = network.cluster_positions(clusters, edges)
+    drawn = network.edges_among(edges, shown.index.union(opened.index))
+    genes = _gene_table(statistics, [*ranked, *shown.index, *clusters["gene"]], ranked, panel)
+    genes = genes.join(clusters.set_index("gene").astype({"cluster": float})).join(shown)
+    genes = genes.join(opened.add_prefix("cluster_")).assign(key=lambda table: table["key"].eq(True))
+    enrichment = enrichment_table(_gene_lists(genes, ranked, panel, clusters, set(edges["layer"])), training.names)
+    tables = {
+        "ranking": _ranking_table(fit, statistics, fold_panels),
+        "values": _value_table(task, fit),
+        "genes": genes.reset_index(),
+        "class_means": _class_mean_table(training, shown.index.union(opened.index)),
+        "edges": drawn,
+        "class_correlations": network.class_correlations(training, network.edges_among(drawn, shown.index)),
+        "clusters": _cluster_table(genes, enrichment),
+        "cluster_links": network.cluster_links(clusters, edges),
+        "enrichment": enrichment,
+    }
+    notes = []
+    for number, chart in enumerate(evidence.charts, 1):
+        tables[f"chart_{number}"] = chart.points
+        notes.append(ChartNote(table=f"chart_{number}", **vars(chart)))
+    return tables, notes
+
+
+def _gene_table(statistics: pd.DataFrame, genes: list[str], ranked: list[str], panel: list[str]) -> pd.DataFrame:
+    table = statistics.loc[list(dict.fromkeys(genes))].rename_axis("gene")
+    return table.assign(
+        description=table.index.map(gene_descriptions()).astype("str"),
+        rank=pd.Series(np.arange(1.0, len(ranked) + 1), ranked),
+        in_panel=table.index.isin(panel),
+    )
+
+
+def _ranking_table(fit: Fit, statistics: pd.DataFrame, fold_panels: Sequence[Sequence[str]]) -> pd.DataFrame:
+    features = fit.selection.features
+    names = pd.Series([feature.name for feature in features])
+    table = pd.DataFrame(
+        {
+            "rank": names.index + 1,
+            "feature": names,
+            "column": [feature.column for feature in features],
+            "description": names.map(gene_descriptions()).astype("str"),
+            "score": fit.selection.scores,
+            "in_panel": names.index < len(fit.panel.features),
+            "selection_frequency": names.map(selection_frequency(fold_panels)).fillna(0.0),
+            "substitutes": names.map(substitutes(fit.training, fit.panel.names)).astype("str"),
+        }
+    )
+    return table.join(statistics, on="feature")
+
+
+def _value_table(task: Task, fit: Fit) -> pd.DataFrame:
+    """The panel's features in every labelled sample."""
+    rows, names = task.labelled, fit.panel.names
+    x = task.frame(rows)
+    return pd.DataFrame(
+        {
+            "sample": task.samples[rows].repeat(len(names)),
+            "class": task.classes[task.labels[rows]].repeat(len(names)),
+            "feature": np.tile(names, len(rows)),
+            "value": feature_values(x, fit.panel.features).ravel(),
+            "standardised": fit.panel.standardised(x).ravel(),
+        }
+    )
+
+
+def _class_mean_table(training: Training, genes: pd.Index) -> pd.DataFrame:
+    means = class_means(training.standardised[:, pd.Index(training.names).get_indexer(genes)], training.labels)
+    cells = pd.MultiIndex.from_product([training.classes, genes], names=["class", "gene"])
+    return pd.DataFrame({"standardised": means.ravel()}, cells).reset_index()
+
+
+def _gene_lists(
+    genes: pd.DataFrame, ranked: list[str], panel: list[str], clusters: pd.DataFrame, layers: set[str]
+) -> list[GeneList]:
+    top = ranked[:TOP_OF_RANKING]
+    by_class = genes.loc[ranked].groupby("higher_in").groups
+    return [
+        GeneList("Panel", "panel", panel),
+        GeneList(f"Top {len(top)} genes", "ranking", top),
+        *(GeneList(f"Higher in {name}", "class", members) for name, members in by_class.items()),
+        *(GeneList(f"Cluster {n}", "cluster", members, layers) for n, members in clusters.groupby("cluster")["gene"]),
+    ]
+
+
+def _cluster_table(genes: pd.DataFrame, enrichment: pd.DataFrame) -> pd.DataFrame:
+    members = genes.dropna(subset="cluster").astype({"cluster": int}).reset_index()
+    table = members.groupby("cluster").agg(
+        genes=("gene", "size"), key_genes=("key", "sum"), panel_genes=("in_panel", "sum"), best_gene=("gene", "first")
+    )
+    significant = enrichment[(enrichment["kind"] == "cluster") & (enrichment["adjusted_p"] <= SIGNIFICANT)]
+    best = significant.drop_duplicates("list").set_index("list")[["term", "adjusted_p"]]
+    return table.join(best.reindex([f"Cluster {number}" for number in table.index]).set_axis(table.index)).reset_index()

@@ -1,0 +1,76 @@
+"""The networks that the pages draw: the panel with its neighbours, and each cluster."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.explain.statistics import class_differences
+from markerloom.engine.fitting import Fit
+from markerloom.engine.knowledge.layers import COEXPRESSION, PREDICTED, Layers
+from markerloom.engine.networks.coexpression import build_layers
+from markerloom.engine.networks.edges import edge_table
+from markerloom.engine.networks.layout import lay_out
+from markerloom.engine.training import Training
+
+POOL = 1000
+NODES_SHOWN = 46
+MEMBERS_SHOWN = 18
+ENDS = ["gene_a", "gene_b"]
+
+
+def ranked_genes(fit: Fit, features: int | None = None) -> list[str]:
+    """The genes of the leading features, best first."""
+    return list(dict.fromkeys(gene.name for feature in fit.selection.features[:features] for gene in feature.genes))
+
+
+def default_edges(training: Training, ranked: Sequence[str], layers: Layers) -> pd.DataFrame:
+    """All layers among the ranked genes and those that differ most between the classes."""
+    differing = np.argsort(class_differences(training.values, training.labels, training.classes)["p"].to_numpy())
+    pool = np.union1d(differing[:POOL], pd.Index(training.names).get_indexer(ranked))
+    names = training.names[pool]
+    return edge_table(build_layers(layers, names, training.standardised[:, pool]), names)
+
+
+def neighbourhood(panel: Sequence[str], edges: pd.DataFrame, standing: pd.Series) -> list[str]:
+    """The panel, then its genes' best neighbours in turn. A low `standing` is good; known links count double."""
+    both_ways = pd.concat([edges, edges.rename(columns={"gene_a": "gene_b", "gene_b": "gene_a"})])
+    outward = both_ways[both_ways["gene_a"].isin(panel) & ~both_ways["gene_b"].isin(panel)]
+    support = np.where(outward["layer"].isin([COEXPRESSION, PREDICTED]), 1, 2)
+    merit = pd.Series(support).groupby(outward["gene_b"].to_numpy()).sum() - standing.rank(pct=True)
+    links = outward[ENDS].drop_duplicates()
+    links = links.assign(merit=links["gene_b"].map(merit)).sort_values(["merit", *ENDS], ascending=False)
+    in_turn = links.assign(turn=links.groupby("gene_a").cumcount()).sort_values("turn", kind="stable")["gene_b"]
+    return [*panel, *in_turn.unique()[: max(NODES_SHOWN - len(panel), 10)]]
+
+
+def edges_among(edges: pd.DataFrame, genes: Sequence[str]) -> pd.DataFrame:
+    return edges[edges["gene_a"].isin(genes) & edges["gene_b"].isin(genes)]
+
+
+def class_correlations(training: Training, edges: pd.DataFrame) -> pd.DataFrame:
+    """Each linked pair's correlation inside each class."""
+    pairs = edges[ENDS].drop_duplicates()
+    first, second = (pd.Index(training.names).get_indexer(pairs[end]) for end in ENDS)
+    tables = []
+    for label, name in enumerate(training.classes):
+        values = training.values[training.labels == label]
+        values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-6)
+        tables.append(pairs.assign(**{"class": name, "r": (values[:, first] * values[:, second]).mean(axis=0)}))
+    return pd.concat(tables)
+
+
+def cluster_positions(clusters: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
+    """Where each cluster's leading genes lie when it is opened."""
+    shown = clusters.sort_values("key", ascending=False, kind="stable").groupby("cluster").head(MEMBERS_SHOWN)
+    layouts = [lay_out(members["gene"].tolist(), edges, aspect=1.7) for _, members in shown.groupby("cluster")]
+    return pd.concat([pd.DataFrame(columns=["x", "y"], dtype=float), *layouts])
+
+
+def cluster_links(clusters: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
+    """The number of links between each two clusters."""
+    cluster_of = clusters.set_index("gene")["cluster"]
+    pairs = edges_among(edges, cluster_of.index)[ENDS].drop_duplicates()
+    ends = np.sort([cluster_of[pairs[end]].to_numpy(int) for end in ENDS], axis=0)
+    between = pd.DataFrame(ends.T[ends[0] != ends[1]], columns=["cluster_a", "cluster_b"])
+    return between.value_counts().sort_index().rename("links").reset_index()

@@ -1,0 +1,55 @@
+"""How features differ between the classes. These describe the whole cohort, and feed no score."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import f, false_discovery_control
+
+from markerloom.engine.arrays import Floats, Ints, Texts
+from markerloom.engine.training import Training
+
+SUBSTITUTES = 3
+SUBSTITUTE_CORRELATION = 0.6
+
+
+def class_means(values: Floats, labels: Ints) -> Floats:
+    """Classes by features."""
+    members = labels[:, None] == np.arange(labels.max() + 1)
+    return (members / members.sum(axis=0)).T.astype(values.dtype) @ values
+
+
+def class_differences(values: Floats, labels: Ints, classes: Texts) -> pd.DataFrame:
+    """For each column: the class where it is highest, its lead over the other samples, and a one-way ANOVA's p."""
+    values = values - values.mean(axis=0, dtype=np.float64)
+    means, sizes = class_means(values, labels), np.bincount(labels)
+    between = sizes @ means**2
+    within = np.maximum(np.square(values).sum(axis=0) - between, 1e-12)
+    degrees = len(sizes) - 1, len(labels) - len(sizes)
+    highest = means.argmax(axis=0)
+    return pd.DataFrame(
+        {
+            "higher_in": classes[highest],
+            "difference": means.max(axis=0) * len(labels) / (len(labels) - sizes[highest]),
+            "p": np.nan_to_num(f.sf(between / within * degrees[1] / degrees[0], *degrees), nan=1),
+        }
+    )
+
+
+def gene_statistics(training: Training) -> pd.DataFrame:
+    """Indexed by gene, with p adjusted over all measured genes."""
+    table = class_differences(training.values, training.labels, training.classes).set_axis(training.names)
+    return table.assign(adjusted_p=false_discovery_control(table["p"]))
+
+
+def substitutes(training: Training, panel: list[str]) -> dict[str, str]:
+    """For each panel gene, the genes outside the panel that follow it most closely."""
+    positions = pd.Index(training.names).get_indexer(panel)
+    correlations = training.standardised[:, positions].T @ training.standardised / len(training.labels)
+    correlations[:, positions] = 0
+    return {
+        gene: ", ".join(
+            f"{training.names[other]} (r = {row[other]:.2f})"
+            for other in np.argsort(-np.abs(row))[:SUBSTITUTES]
+            if abs(row[other]) >= SUBSTITUTE_CORRELATION
+        )
+        for gene, row in zip(panel, correlations, strict=True)
+    }

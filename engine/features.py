@@ -1,0 +1,59 @@
+"""What a panel measures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.errors import InputError, quoted
+
+
+class Gene(BaseModel, frozen=True):
+    """A gene, the column that measures it, and the training mean that fills its gaps."""
+
+    name: str
+    column: str
+    mean: float
+
+
+class Feature(BaseModel, frozen=True):
+    """One input of a panel."""
+
+    genes: tuple[Gene, ...]
+
+    @property
+    def name(self) -> str:
+        return "|".join(gene.name for gene in self.genes)
+
+    @property
+    def column(self) -> str:
+        return "|".join(gene.column for gene in self.genes)
+
+    @property
+    def unit(self) -> str:
+        return "genes" if len(self.genes) == 1 else "pairs"
+
+    def measure(self, expression: Floats) -> Floats:
+        """The feature's value, from its genes' expression shaped (samples, genes)."""
+        return expression[:, 0]
+
+
+def gene_values(x: pd.DataFrame, genes: Sequence[Gene]) -> Floats:
+    """These genes' columns of `x`, with gaps filled by the training means."""
+    positions = x.columns.get_indexer([gene.column for gene in genes])
+    if (positions < 0).any():
+        absent = [gene.column for gene, position in zip(genes, positions, strict=True) if position < 0]
+        raise InputError(f"The samples lack the features {quoted(absent)}, which the model needs.")
+    values = x.iloc[:, positions].to_numpy(np.float32, na_value=np.nan)
+    if np.isinf(values).any():
+        raise InputError("The samples hold infinity. Leave such cells empty instead.")
+    return np.where(np.isnan(values), np.float32([gene.mean for gene in genes]), values)
+
+
+def feature_values(x: pd.DataFrame, features: Sequence[Feature]) -> Floats:
+    """Samples by features."""
+    expression = gene_values(x, [gene for feature in features for gene in feature.genes]).astype(np.float64)
+    blocks = np.split(expression, np.cumsum([len(feature.genes) for feature in features])[:-1], axis=1)
+    return np.column_stack([feature.measure(block) for feature, block in zip(features, blocks, strict=True)])

@@ -1,0 +1,1 @@
+"""Prior knowledge: gene identities, networks and gene sets."""

@@ -1,0 +1,54 @@
+"""Known relations between genes, one weighted layer for each kind."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import pandas as pd
+
+from markerloom.engine.arrays import Floats, Ints, Texts
+from markerloom.engine.knowledge.paths import BUNDLE
+from markerloom.engine.networks.edges import Edges
+
+PHYSICAL = "Physical"
+COEXPRESSION = "Co-expression"
+PREDICTED = "Predicted"
+BUNDLED_LAYERS = {
+    PHYSICAL: "physical",
+    "Pathway": "pathway",
+    "Co-localisation": "colocalisation",
+    "Shared domain": "shared_domains",
+}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A network over gene symbols. `ends` holds positions in `genes`, shaped (2, edges)."""
+
+    genes: pd.Index
+    ends: Ints
+    weights: Floats
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame) -> "Layer":
+        """From the columns `gene_a`, `gene_b` and, optionally, `weight`."""
+        codes, genes = pd.factorize(pd.concat([table["gene_a"], table["gene_b"]]))
+        weights = table.get("weight", pd.Series(1.0, index=table.index)).to_numpy("float32")
+        return cls(genes, codes.reshape(2, -1), weights / weights.max(initial=1e-12))
+
+    def among(self, names: Texts) -> Edges:
+        """The edges that join two of these genes, by their positions in `names`."""
+        ends = pd.Index(names).get_indexer(self.genes)[self.ends]
+        present = (ends >= 0).all(axis=0)
+        return Edges.undirected(ends[:, present], self.weights[present])
+
+
+Layers = Mapping[str, Layer]
+
+
+@cache
+def bundled_layers() -> Layers:
+    return {
+        name: Layer.from_table(pd.read_csv(BUNDLE / "networks" / f"{stem}.tsv.gz", sep="\t", na_filter=False))
+        for name, stem in BUNDLED_LAYERS.items()
+    }

@@ -1,0 +1,116 @@
+"""What a method is given, and what it hands back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.arrays import Flags, Floats, Ints
+from markerloom.engine.features import Feature
+from markerloom.engine.knowledge.layers import Layers, bundled_layers
+from markerloom.engine.training import Training
+
+RANKING_LENGTH = 200
+DEFAULT_SIZE = 10
+NEVER = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but the data that decides a fit. `step` hears the name of each step as it starts."""
+
+    method: str
+    size: int | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    device: str = "auto"
+    own_layers: Layers | None = None
+    step: Callable[[str], None] = field(default=lambda name: None, compare=False)
+
+    @property
+    def layers(self) -> Layers:
+        return bundled_layers() if self.own_layers is None else self.own_layers
+
+    @property
+    def ranking_length(self) -> int:
+        return max(RANKING_LENGTH, self.size or 0)
+
+
+@dataclass(frozen=True)
+class Removal:
+    """An order in which to take away a model's inputs.
+
+    `steps` gives the step, from 0, at which each input goes, or `NEVER`. It is shaped (inputs,), or
+    (samples, inputs) where the order differs by sample. `at_random` draws an order of the same sizes.
+    """
+
+    unit: str
+    steps: Ints
+    at_random: Callable[[np.random.Generator], Ints]
+
+    @classmethod
+    def of(cls, unit: str, steps: Ints) -> "Removal":
+        return cls(unit, steps, lambda rng: rng.permutation(steps))
+
+
+class Model(Protocol):
+    """A fitted classifier whose inputs can be removed."""
+
+    def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
+        """Log-odds shaped (samples, classes), without the inputs marked in `removed`."""
+
+    def removals(self, x: pd.DataFrame) -> Iterator[Removal]:
+        """The model's inputs, most important first, in each unit that it has."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A method's own plot. `points` has two named columns, x and y, and may have a third that groups them."""
+
+    page: Literal["panel", "network", "clusters"]
+    title: str
+    reading: str
+    points: pd.DataFrame
+    kind: Literal["line", "scatter", "bar"] = "line"
+    chosen: float | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a method found on the way to its ranking. The run builds whatever is left out.
+
+    Attributes:
+        edges: The columns `gene_a`, `gene_b`, `layer` and `weight`.
+        clusters: The columns `gene`, `cluster` and `key`, which marks a cluster's leading genes; best genes first.
+    """
+
+    edges: pd.DataFrame | None = None
+    clusters: pd.DataFrame | None = None
+    charts: Sequence[Chart] = ()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Features best first, with their scores and their values in the training samples.
+
+    Attributes:
+        size: The method's own choice of size, used where the user gave none.
+        graph_model: The method's own classifier, scored beside the panel.
+        evidence: Called for the final fit only.
+    """
+
+    features: list[Feature]
+    values: Floats
+    scores: Floats
+    size: int = DEFAULT_SIZE
+    graph_model: Model | None = None
+    evidence: Callable[[], Evidence] = Evidence
+
+    @classmethod
+    def of_genes(cls, training: Training, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> "Selection":
+        """From gene positions best first, and their scores in the same order."""
+        order = order[: recipe.ranking_length]
+        features = [Feature(genes=(training.gene(index),)) for index in order]
+        return cls(features, training.values[:, order], scores[: len(order)], **extras)

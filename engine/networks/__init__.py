@@ -1,0 +1,1 @@
+"""Building, cleaning, clustering and laying out gene networks."""

@@ -1,0 +1,30 @@
+"""Choosing the device, and repeatable randomness on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from markerloom.engine.errors import InputError
+
+
+def choose_device(requested: str) -> torch.device:
+    """`auto` is the GPU where there is one, else the CPU."""
+    if requested == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if requested == "cuda" and not torch.cuda.is_available():
+        raise InputError("No CUDA GPU is available to PyTorch on this computer. Use the device 'auto' or 'cpu'.")
+    return torch.device(requested)
+
+
+def describe_device(requested: str) -> str:
+    device = choose_device(requested)
+    return f"GPU ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "CPU"
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random state as it was."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield

@@ -1,0 +1,97 @@
+"""A classifier that pools one shared gene graph hierarchically, keeping its top nodes twice."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import DenseGraphConv
+
+from markerloom.engine.ranking.evaluators import class_targets
+
+RATIO = 0.5
+DROPOUT = 0.1
+STEPS = 100
+BATCH = 128
+LEARNING_RATE = 0.001
+# Adam moves a weight by about the learning rate a step, too little for embeddings to part ways without this factor.
+EMBEDDING_GAIN = 10
+SHRINKAGE = 0.24
+
+
+class TopKBlock(nn.Module):
+    """Convolve, score nodes by y = Fp / |p|, keep the best and gate them by tanh(y).
+
+    Dropped nodes are zeroed and not removed, so that all samples go on sharing one adjacency matrix.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.convolution = DenseGraphConv(width, width, bias=False)
+        self.projection = nn.Parameter(torch.ones(width))
+        with torch.no_grad():
+            self.convolution.lin_root.weight.copy_(torch.eye(width))
+            self.convolution.lin_rel.weight.copy_(0.1 * torch.eye(width))
+
+    def forward(self, nodes: Tensor, adjacency: Tensor, present: Tensor, keep: int) -> tuple[Tensor, Tensor, Tensor]:
+        """From (samples, nodes, width) to the gated nodes, the mask of those kept, and every node's score."""
+        nodes = self.convolution(nodes, adjacency, present).relu()
+        scores = nodes @ nn.functional.normalize(self.projection, dim=0)
+        best = scores.detach().masked_fill(~present, -torch.inf).topk(keep, sorted=False).indices
+        kept = torch.zeros_like(present).scatter_(1, best, True) & present
+        return nodes * (scores.tanh() * kept)[..., None], kept, scores
+
+
+class PoolingClassifier(nn.Module):
+    """A node is its gene's standardised expression times a learned embedding, which says which gene it is."""
+
+    adjacency: Tensor
+
+    def __init__(self, adjacency: Tensor, correlations: Tensor) -> None:
+        """`correlations` between genes and classes, shaped (genes, classes), give training its start."""
+        super().__init__()
+        classes = correlations.shape[1]
+        # Channels come in pairs of opposite sign, so that evidence for and against a class both pass the ReLU.
+        pattern = torch.kron(torch.eye(classes), torch.tensor([[1.0, -1.0]])).repeat(1, max(1, 4 // classes))
+        width = pattern.shape[1]
+        start = correlations.cpu() @ pattern
+        start = 0.3 * start / start.square().mean().sqrt().clamp_min(1e-6) + 0.02 * torch.randn_like(start)
+        self.embedding = nn.Parameter(start / EMBEDDING_GAIN)
+        self.register_buffer("adjacency", adjacency / adjacency.sum(1, keepdim=True).clamp_min(1))
+        self.blocks = nn.ModuleList([TopKBlock(width), TopKBlock(width)])
+        self.classify = nn.Linear(2 * width, classes)
+        with torch.no_grad():
+            self.classify.weight.copy_(0.25 * pattern.repeat(1, 2))
+            self.classify.bias.zero_()
+
+    def forward(self, x: Tensor, present: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """From (samples, genes) to class scores and each gene's pooling score in each sample."""
+        present = torch.ones_like(x, dtype=torch.bool) if present is None else present
+        nodes = (nn.functional.dropout(x, DROPOUT, self.training) * present)[..., None] * self.gene_embeddings()
+        readouts, total, keep = [], torch.zeros_like(x), x.shape[1]
+        for block in self.blocks:
+            keep = math.ceil(RATIO * keep)
+            nodes, present, scores = block(nodes, self.adjacency, present, keep)
+            readouts.append(nodes.sum(1))
+            total = total + scores
+        return self.classify(torch.cat(readouts, 1)), total
+
+    def gene_embeddings(self) -> Tensor:
+        return EMBEDDING_GAIN * self.embedding
+
+
+def train_pooling(x: Tensor, labels: Tensor, adjacency: Tensor) -> tuple[PoolingClassifier, Tensor]:
+    """Train on standardised `x`, and return the model with each gene's mean pooling score."""
+    targets = class_targets(labels)
+    correlations = x.T @ (torch.cat([-targets, targets], 1) if targets.shape[1] == 1 else targets) / len(x)
+    model = PoolingClassifier(adjacency, correlations).to(x.device)
+    class_weights = 1 / labels.bincount()
+    optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
+    for batch in torch.rand(STEPS, len(x)).argsort(1)[:, :BATCH].to(x.device):
+        loss = nn.functional.cross_entropy(model(x[batch])[0], labels[batch], weight=class_weights)
+        # A gene acts through its embedding twice, as signal and as gate, so this square works like a lasso penalty.
+        loss = loss + SHRINKAGE * model.gene_embeddings().square().mean(1).sum()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    with torch.no_grad():
+        return model.eval(), class_weights[labels] @ model(x)[1] / len(class_weights)

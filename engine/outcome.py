@@ -1,0 +1,65 @@
+"""From a cohort's annotations to a task: the outcome's classes, the patients and the reference group."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from markerloom.engine.annotations import column_of, outcome_columns, patient_ids, select_classes
+from markerloom.engine.arrays import Flags, Ints
+from markerloom.engine.cohort import Cohort
+from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.runs.request import Request
+from markerloom.engine.task import Task
+
+FEWEST_PATIENTS = 3
+
+
+def build_task(cohort: Cohort, request: Request) -> Task:
+    # Samples are sorted by id, so that the folds do not depend on the order of the files.
+    samples = cohort.samples.sort_index()
+    expression = cohort.expression.loc[samples.index]
+    labels = select_classes(column_of(samples, request.label, "label"), request)
+    if labels.nunique() < 2:
+        found = f"only one class, {quoted(labels.dropna().unique())}" if labels.nunique() else "no labelled samples"
+        raise InputError(f"The column '{request.label}' has {found}. Choose an outcome with at least two classes.")
+    patients = _link_copies(patient_ids(samples, request.patient), expression)
+    counts = pd.Series(patients).groupby(labels.to_numpy()).nunique()
+    if len(small := counts.index[counts < FEWEST_PATIENTS]):
+        raise InputError(
+            f"In '{request.label}', fewer than {FEWEST_PATIENTS} patients have the class {quoted(small)}, too few to "
+            f"validate. Leave a class out with --drop CLASS, or join it to another with --merge CLASS=OTHER."
+        )
+    return Task.build(expression, labels, cohort.genes, patients, _reference_mask(samples, request.reference))
+
+
+def only_outcome(cohort: Cohort) -> str:
+    """The label column, where the sample table leaves no choice."""
+    options = outcome_columns(cohort.samples)
+    if len(options) == 1:
+        return options[0]
+    if cohort.samples.columns.empty:
+        raise InputError("The samples have no classes. Give a sample table with --samples, and name it with --label.")
+    raise InputError(f"Name the outcome with --label. The columns are {quoted(options or cohort.samples, 20)}.")
+
+
+def _reference_mask(samples: pd.DataFrame, reference: str | None) -> Flags | None:
+    if reference is None:
+        return None
+    column, equals, value = (part.strip() for part in reference.partition("="))
+    if not equals:
+        raise InputError(f"The reference '{reference}' must be COLUMN=VALUE, such as tissue=normal.")
+    values = column_of(samples, column, "reference")
+    mask = (values.str.casefold() == value.casefold()).to_numpy()
+    if not mask.any():
+        raise InputError(f"No sample has '{value}' in '{column}'. Its values are {quoted(values.dropna().unique())}.")
+    return mask
+
+
+def _link_copies(patients: pd.Series, expression: pd.DataFrame) -> Ints:
+    """Number the patients, joining those who share an identical profile: a copy in another fold would leak."""
+    patient = pd.factorize(patients.fillna(patients.index.to_series() + " (no patient)"), sort=True)[0]
+    profile = pd.factorize(np.array([row.tobytes() for row in expression.to_numpy()], dtype=object))[0]
+    count = len(patient)
+    links = coo_array((np.ones(count), (patient, count + profile)), shape=(2 * count, 2 * count))
+    return connected_components(links, directed=False)[1][patient]

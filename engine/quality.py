@@ -1,0 +1,63 @@
+"""Checks of a cohort before any run: its main axes of variation, odd samples and confounded batches."""
+
+import re
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from markerloom.engine.annotations import outcome_columns
+
+VARIABLE_FEATURES = 2000
+OUTLIER_DEVIATIONS = 4
+DUPLICATE_CORRELATION = 0.995
+_BATCH_COLUMN = re.compile(r"batch|plate|cent(er|re)|\b(site|lab|source|run|scan|date)\b", re.IGNORECASE)
+
+
+def sample_quality(expression: pd.DataFrame) -> tuple[pd.DataFrame, list[float]]:
+    """Each sample's principal components and likeness to the others, and the components' shares of variance."""
+    values = expression.to_numpy()
+    values = values[:, np.argsort(-np.nanvar(values, axis=0))[:VARIABLE_FEATURES]].astype(np.float64)
+    means = np.nanmean(values, axis=0)
+    centred = np.nan_to_num(values - means)
+    variances, vectors = np.linalg.eigh(centred @ centred.T)
+    leading = np.maximum(np.resize(variances[::-1], 2), 0)
+    components = vectors[:, [-1, -min(2, len(vectors))]] * np.sqrt(leading)
+
+    likeness = np.median(_correlations(centred + means), axis=1)
+    deviation = 1.4826 * np.median(np.abs(likeness - np.median(likeness)))
+    resemblance = _correlations(centred) - 2 * np.eye(len(centred))
+    twins = pd.Series(expression.index[resemblance.argmax(axis=1)], dtype="str")
+    table = pd.DataFrame(
+        {
+            "sample": expression.index,
+            "pc1": components[:, 0],
+            "pc2": components[:, 1],
+            "likeness": likeness,
+            "outlier": likeness < np.median(likeness) - OUTLIER_DEVIATIONS * deviation,
+            "duplicate_of": twins.where(resemblance.max(axis=1) > DUPLICATE_CORRELATION),
+        }
+    )
+    return table, (leading / max(variances.sum(), 1e-12)).tolist()
+
+
+def associations(samples: pd.DataFrame) -> pd.DataFrame:
+    """Cramer's V between each possible outcome and each other column of classes."""
+    rows = []
+    for outcome, other in permutations(outcome_columns(samples), 2):
+        counts = samples.groupby([outcome, other]).size().unstack(fill_value=0).to_numpy()
+        if min(counts.shape) > 1:
+            expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+            statistic = ((counts - expected) ** 2 / expected).sum()
+            strength = np.sqrt(statistic / counts.sum() / (min(counts.shape) - 1))
+            p = chdtrc(np.prod(np.subtract(counts.shape, 1)), statistic)
+            rows.append((outcome, other, strength, p, bool(_BATCH_COLUMN.search(other.replace("_", " ")))))
+    types = {"outcome": "str", "column": "str", "strength": float, "p": float, "is_batch": bool}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _correlations(rows: np.ndarray) -> np.ndarray:
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    return rows @ rows.T

@@ -1,0 +1,1 @@
+"""Scoring genes against the classes."""

@@ -1,0 +1,1 @@
+"""Requests, run folders and the jobs that fill them."""

@@ -1,0 +1,114 @@
+"""Cohorts imported into the data folder: copies of their files, with the overview that the Cohort page shows."""
+
+import contextlib
+import hashlib
+import shutil
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+from pydantic import BaseModel
+
+from markerloom.engine.cohort import Cohort
+from markerloom.engine.io.reader import read_cohort
+from markerloom.engine.knowledge.paths import DEMO
+from markerloom.engine.quality import associations, sample_quality
+from markerloom.engine.runs.request import Source
+from markerloom.engine.storage import data_folder, new_folder, read_stored_table, write_tables
+
+_OVERVIEW_FILE = "cohort.json"
+_PREVIEW = 6
+
+
+class Overview(BaseModel):
+    """`files` holds paths inside the cohort's folder, by role."""
+
+    format_version: int = 1
+    name: str
+    files: dict[str, str]
+    scale: str
+    samples: int
+    features: int
+    genes: int
+    repairs: list[str]
+    variance_shares: list[float]
+
+
+@dataclass(frozen=True)
+class StoredCohort:
+    folder: Path
+    overview: Overview
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def source(self) -> Source:
+        files = {role: str(self.folder / file) for role, file in self.overview.files.items()}
+        return Source.model_validate({"expression": DEMO} if self.id == DEMO else files | {"scale": self.overview.scale})
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        return self.table("samples").set_axis(self.table("quality")["sample"]).iloc[:, 1:]
+
+    def table(self, name: str) -> pd.DataFrame:
+        return read_stored_table(self.folder, name)
+
+
+def import_cohort(source: Source) -> StoredCohort:
+    """The same files give the same id, so importing twice stores once."""
+    cohort = read_cohort(**source.model_dump())
+    is_demo = source == Source(expression=DEMO)
+    digest = hashlib.sha256(f"{cohort.checksums}{cohort.scale}".encode()).hexdigest()[:12]
+    folder = data_folder("cohorts") / (DEMO if is_demo else digest)
+    with FileLock(data_folder() / "cohorts.lock"):
+        if not folder.exists():
+            with new_folder(folder) as draft:
+                _write(cohort, {} if is_demo else source.model_dump(exclude={"scale"}, exclude_none=True), draft)
+    return _load(folder)
+
+
+def stored_cohorts() -> dict[str, StoredCohort]:
+    """By id, with the demo first."""
+    if not (data_folder("cohorts") / DEMO).exists():
+        import_cohort(Source(expression=DEMO))
+    cohorts = []
+    for folder in data_folder("cohorts").glob("[!.]*"):
+        with contextlib.suppress(OSError, ValueError):
+            cohorts.append(_load(folder))
+    return {cohort.id: cohort for cohort in sorted(cohorts, key=lambda c: (c.id != DEMO, c.overview.name))}
+
+
+@lru_cache(maxsize=64)
+def _load(folder: Path) -> StoredCohort:
+    return StoredCohort(folder, Overview.model_validate_json((folder / _OVERVIEW_FILE).read_bytes()))
+
+
+def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:
+    files = {role: f"{role}/{Path(original).name}" for role, original in originals.items()}
+    for role, file in files.items():
+        (folder / role).mkdir()
+        shutil.copyfile(Path(originals[role]).expanduser(), folder / file)
+    quality, shares = sample_quality(cohort.expression)
+    preview = cohort.expression.iloc[:_PREVIEW, :_PREVIEW].T
+    tables = {
+        "samples": cohort.samples.rename_axis("#").reset_index(allow_duplicates=True),
+        "quality": quality,
+        "associations": associations(cohort.samples),
+        "preview": pd.concat([cohort.genes[preview.index], preview], axis="columns").reset_index(),
+    }
+    write_tables(folder, tables)
+    overview = Overview(
+        name=cohort.name,
+        files=files,
+        scale=cohort.scale,
+        samples=len(cohort.expression),
+        features=len(cohort.genes),
+        genes=cohort.genes.nunique(),
+        repairs=cohort.repairs,
+        variance_shares=shares,
+    )
+    (folder / _OVERVIEW_FILE).write_text(overview.model_dump_json(indent=2), encoding="utf-8")

@@ -1,0 +1,68 @@
+"""The run folder: JSON and tables that can be copied to another computer."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from markerloom.engine.errors import InputError
+from markerloom.engine.runs.summary import FORMAT_VERSION, Summary
+from markerloom.engine.storage import new_folder, read_stored_table, table_types, write_atomically, write_tables
+
+SUMMARY_FILE = "summary.json"
+PANEL_FILE = "panel.json"
+
+
+class Run:
+    """A finished run, read from its folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            stored = json.loads((folder / SUMMARY_FILE).read_text(encoding="utf-8"))
+            is_newer = stored["format_version"] > FORMAT_VERSION
+            if not is_newer:
+                self.summary = Summary(**stored)
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(f"{folder} is not a run folder: its {SUMMARY_FILE} is missing or damaged.") from None
+        if is_newer:
+            raise InputError(f"The run in {folder} was made by a newer Markerloom. Upgrade to open it.")
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.summary.cohort.class_sizes)
+
+    @cached_property
+    def table_names(self) -> set[str]:
+        return set(table_types(self.folder))
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = read_stored_table(self.folder, name)
+        return self._tables[name]
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse before any work is done, so that neither a result nor the work is lost."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is not empty. Choose a new folder for the result.")
+    try:
+        with new_folder(probe := folder.with_name(f".{folder.name}.probe")):
+            pass
+        probe.rmdir()
+    except OSError as error:
+        raise InputError(f"The result cannot be written to {folder}: {error.strerror}.") from None
+
+
+def write_run(folder: Path, summary: Summary, panel_json: str, tables: Mapping[str, pd.DataFrame]) -> None:
+    with new_folder(folder) as draft:
+        write_tables(draft, tables)
+        (draft / PANEL_FILE).write_text(panel_json, encoding="utf-8")
+        write_summary(draft, summary)
+
+
+def write_summary(folder: Path, summary: Summary) -> None:
+    write_atomically(folder / SUMMARY_FILE, summary.model_dump_json(indent=2))

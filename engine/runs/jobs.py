@@ -1,0 +1,122 @@
+"""Runs started from the dashboard. Each is a detached process that outlives page loads and the server itself."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+from pydantic import BaseModel
+
+from markerloom.engine.runs.progress import Progress
+from markerloom.engine.runs.request import Request
+from markerloom.engine.storage import data_folder, new_folder, new_id, write_atomically
+
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+
+
+class Status(BaseModel):
+    state: State = "queued"
+    progress: Progress = Progress()
+    error: str = ""
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+class Ticket(BaseModel):
+    """Fixed at the start. The process's start time tells it from a later process that is given the same id."""
+
+    request: Request
+    cohort: str
+    submitted: float
+    pid: int
+    process_started: float
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+
+    @property
+    def folder(self) -> Path:
+        return data_folder("jobs") / self.id
+
+    @property
+    def run_folder(self) -> Path:
+        return data_folder("runs") / self.id
+
+    def ticket(self) -> Ticket:
+        return Ticket.model_validate_json((self.folder / "ticket.json").read_bytes())
+
+    def status(self) -> Status:
+        # The process is looked up first: one that ends between the two steps has by then written its last status.
+        is_alive = self._process() is not None
+        status = Status.model_validate_json((self.folder / "status.json").read_bytes())
+        if status.is_active and not is_alive:
+            error = "The run was stopped from outside, perhaps by a restart or because memory ran out."
+            return Status(state="failed", progress=status.progress, error=error)
+        return status
+
+    def report(self, status: Status) -> None:
+        write_atomically(self.folder / "status.json", status.model_dump_json())
+
+    def cancel(self) -> None:
+        if (process := self._process()) is None:
+            return
+        with contextlib.suppress(psutil.NoSuchProcess):
+            tree = [process, *process.children(recursive=True)]
+            for member in tree:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.kill()
+        while self._process() is not None:
+            time.sleep(0.02)
+        status = Status.model_validate_json((self.folder / "status.json").read_bytes())
+        if status.is_active:
+            self.report(Status(state="cancelled", progress=status.progress))
+
+    def _process(self) -> psutil.Process | None:
+        ticket = self.ticket()
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(ticket.pid)
+            if abs(process.create_time() - ticket.process_started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+        return None
+
+
+def all_jobs() -> list[Job]:
+    """Oldest first. A job whose files are damaged is left out."""
+    submitted = {}
+    for folder in data_folder("jobs").glob("[!.]*"):
+        with contextlib.suppress(OSError, ValueError):
+            job = Job(folder.name)
+            job.status()
+            submitted[job] = job.ticket().submitted
+    return sorted(submitted, key=submitted.__getitem__)
+
+
+def start_job(request: Request, cohort: str) -> Job:
+    job = Job(new_id())
+    with new_folder(job.folder) as draft, (data_folder("logs") / f"{job.id}.txt").open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "markerloom.engine.runs.worker", job.id],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            env=os.environ | {"MARKERLOOM_HOME": str(data_folder())},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        started = psutil.Process(process.pid).create_time()
+        ticket = Ticket(request=request, cohort=cohort, submitted=time.time(), pid=process.pid, process_started=started)
+        write_atomically(draft / "ticket.json", ticket.model_dump_json())
+        write_atomically(draft / "status.json", Status().model_dump_json())
+    # The worker waits for the end of its input, which tells it that its folder is in place.
+    if process.stdin:
+        process.stdin.close()
+    return job

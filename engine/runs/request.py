@@ -1,0 +1,50 @@
+"""Everything a user decides about a run."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from markerloom.engine.errors import invalid_setting
+from markerloom.engine.io.scale import Scale
+from markerloom.engine.methods.registry import DEFAULT_METHOD, find_method
+
+Device = Literal["auto", "cpu", "cuda"]
+DEFAULT_FOLDS = 5
+DEFAULT_REPEATS = 3
+
+
+class Source(BaseModel, frozen=True, extra="forbid"):
+    """The files of a cohort."""
+
+    expression: str
+    samples: str | None = None
+    platform: str | None = None
+    scale: Scale | None = None
+
+
+class Request(BaseModel, frozen=True, extra="forbid"):
+    source: Source
+    network: str | None = None
+    label: str | None = None
+    drop: list[str] = []
+    merge: dict[str, str] = {}
+    patient: str | None = None
+    reference: str | None = None
+    method: str = DEFAULT_METHOD
+    settings: dict[str, Any] = {}
+    size: int | None = Field(None, ge=1, le=200)
+    folds: int = Field(DEFAULT_FOLDS, ge=2, le=50)
+    repeats: int = Field(DEFAULT_REPEATS, ge=1, le=100)
+    permutations: int | None = Field(None, ge=0, le=10_000)
+    seed: int = Field(0, ge=0, lt=2**31)
+    device: Device = "auto"
+
+    @classmethod
+    def checked(cls, **values: Any) -> "Request":
+        """A request with every setting spelled out, or an `InputError` that names the wrong one."""
+        try:
+            request = cls(**values)
+        except ValidationError as error:
+            raise invalid_setting(error) from None
+        settings = find_method(request.method).parse_settings(request.settings)
+        return request.model_copy(update={"settings": settings.model_dump()})

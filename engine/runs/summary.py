@@ -1,0 +1,74 @@
+"""The shape of `summary.json`."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from markerloom.engine.runs.request import Request
+
+FORMAT_VERSION = 1
+
+
+class Validation(BaseModel):
+    """Out-of-fold scores. `graph_auc` is that of the method's own graph network, where it has one."""
+
+    folds: int
+    repeats: int
+    auc: float
+    auc_interval: tuple[float, float]
+    graph_auc: float | None
+    graph_auc_interval: tuple[float, float] | None
+    balanced_accuracy: float
+    accuracy: float
+    macro_f1: float
+    precision: float
+    recall: float
+    specificity: float
+    g_mean: float
+    majority_rate: float
+    stability: float
+
+
+class Verdict(BaseModel):
+    finding: Literal["real", "generic", "unclear", "chance"]
+    sentence: str
+    p_value: float
+    shuffled_aucs: list[float]
+    random_aucs: list[float]
+
+
+class ChartNote(BaseModel):
+    """Describes one of a method's own plots, whose points are in the table named here."""
+
+    table: str
+    page: str
+    title: str
+    reading: str
+    kind: str
+    chosen: float | None
+
+
+class CohortNote(BaseModel):
+    name: str
+    class_sizes: dict[str, int]
+    patients: int
+    features: int
+    scale: str
+    repairs: list[str]
+    checksums: dict[str, str]
+
+
+class Summary(BaseModel):
+    format_version: int = FORMAT_VERSION
+    method: str
+    panel: list[str]
+    unit: str
+    validation: Validation
+    verdict: Verdict | None = None
+    cohort: CohortNote
+    request: Request
+    charts: list[ChartNote]
+    device: str
+    created: datetime
+    versions: dict[str, str]

@@ -1,0 +1,115 @@
+"""A classification task: the values, labels, patients and reference that validation splits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from markerloom.engine.arrays import Flags, Floats, Ints, Texts
+from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.knowledge.genes import approved_symbols
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Task:
+    """Nothing here is fitted, so a task may be built before the folds are drawn.
+
+    Attributes:
+        values: Samples by columns; may hold gaps and constant columns.
+        columns: The user's feature ids, sorted by gene so that the file's order cannot matter.
+        names: Each column's gene symbol, or its own id where none is known.
+        labels: Positions in `classes`; `UNLABELLED` for samples that only serve as reference.
+    """
+
+    values: Floats
+    columns: Texts
+    names: Texts
+    classes: Texts
+    samples: Texts
+    labels: Ints
+    patients: Ints
+    reference: Flags
+
+    @classmethod
+    def build(
+        cls,
+        x: pd.DataFrame,
+        y: ArrayLike,
+        genes: Mapping[Any, Any] | pd.Series | None = None,
+        groups: ArrayLike | None = None,
+        reference: ArrayLike | None = None,
+    ) -> "Task":
+        """Check and order the inputs. Samples with no label are left out, unless they are reference."""
+        labels, classes = pd.factorize(_one_per_sample(y, x, "y"), sort=True)
+        if len(classes) < 2:
+            found = f"only one class, {quoted(classes)}" if len(classes) else "no labelled samples"
+            raise InputError(f"The outcome has {found}. At least two classes are needed.")
+        is_reference = np.zeros(len(x), bool) if reference is None else _one_per_sample(reference, x, "reference")
+        if is_reference.dtype != bool:
+            raise InputError("reference must be a mask of True and False, with one value for each sample.")
+        patients = np.arange(len(x)) if groups is None else _number_patients(_one_per_sample(groups, x, "groups"))
+
+        columns = column_ids(x)
+        names = _gene_names(x.columns, genes)
+        order = np.lexsort((columns.astype(str), names.astype(str)))
+        values = x.to_numpy(np.float32, na_value=np.nan)[:, order]
+        if np.isinf(values).any():
+            infinite = columns[order][np.isinf(values).any(axis=0)]
+            raise InputError(f"The values of {quoted(infinite)} hold infinity. Leave such cells empty instead.")
+        samples = x.index.to_numpy(object)
+        task = cls(values, columns[order], names[order], np.asarray(classes), samples, labels, patients, is_reference)
+        return task.subset(np.flatnonzero((labels != UNLABELLED) | is_reference))
+
+    @property
+    def labelled(self) -> Ints:
+        return np.flatnonzero(self.labels != UNLABELLED)
+
+    def patients_by_class(self) -> Ints:
+        return np.array([len(np.unique(self.patients[self.labels == label])) for label in range(len(self.classes))])
+
+    def subset(self, rows: Ints) -> "Task":
+        return replace(
+            self,
+            values=self.values[rows],
+            samples=self.samples[rows],
+            labels=self.labels[rows],
+            patients=self.patients[rows],
+            reference=self.reference[rows],
+        )
+
+    def frame(self, rows: Ints) -> pd.DataFrame:
+        """These samples as a fitted model expects them."""
+        return pd.DataFrame(self.values[rows], columns=pd.Index(self.columns, dtype=object), copy=False)
+
+
+def column_ids(x: pd.DataFrame) -> Texts:
+    """The columns' names as text."""
+    columns = x.columns.astype(str)
+    if columns.has_duplicates:
+        repeated = columns[columns.duplicated()].unique()
+        raise InputError(f"The columns {quoted(repeated)} occur more than once. Give each column its own name.")
+    return columns.to_numpy(object)
+
+
+def _one_per_sample(values: ArrayLike, x: pd.DataFrame, role: str) -> Texts:
+    array = np.asarray(values, dtype=object if isinstance(values, list) else None)
+    if array.shape != (len(x),):
+        raise InputError(f"{role} has shape {array.shape}, but x has {len(x)} samples. Give one value for each.")
+    return pd.Series(array, dtype=array.dtype).infer_objects().to_numpy()
+
+
+def _number_patients(groups: Texts) -> Ints:
+    """A sample with no patient id counts as a patient of its own."""
+    patients = pd.factorize(groups, sort=True)[0]
+    return np.where(patients < 0, len(groups) + np.arange(len(groups)), patients)
+
+
+def _gene_names(columns: pd.Index, genes: Mapping[Any, Any] | pd.Series | None) -> Texts:
+    ids = columns.astype(str).to_numpy(object)
+    symbols = np.array(approved_symbols(ids) if genes is None else pd.Series(genes).reindex(columns), dtype=object)
+    return np.where(pd.isna(symbols), ids, symbols)

@@ -1,0 +1,81 @@
+"""The fitted preparation that every method starts from: filters, probe choice, gap filling and scaling."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.arrays import Flags, Floats, Ints, Texts
+from markerloom.engine.errors import InputError
+from markerloom.engine.features import Gene
+from markerloom.engine.task import UNLABELLED, Task
+
+MAX_MISSING_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled training samples with one gap-free, varying column for each gene.
+
+    Attributes:
+        reference: The values of all reference samples, labelled or not.
+        in_reference: Which of the labelled samples are among them.
+    """
+
+    values: Floats
+    names: Texts
+    columns: Texts
+    means: Floats
+    classes: Texts
+    labels: Ints
+    patients: Ints
+    reference: Floats
+    in_reference: Flags
+
+    @classmethod
+    def prepare(cls, task: Task) -> "Training":
+        # Ordering samples by content makes every random draw independent of the order they came in.
+        rows = np.array(sorted(range(len(task.labels)), key=lambda i: (task.values[i].tobytes(), task.labels[i])))
+        labelled, reference = rows[task.labels[rows] != UNLABELLED], rows[task.reference[rows]]
+        values = task.values[labelled]
+        present = ~np.isnan(values)
+        counts = present.sum(axis=0)
+        means = (values.sum(axis=0, where=present, dtype=np.float64) / np.maximum(counts, 1)).astype(np.float32)
+        varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+        usable = np.flatnonzero(varies & (counts >= (1 - MAX_MISSING_SHARE) * len(values)))
+        if not len(usable):
+            raise InputError("No feature varies between the training samples, so none can be selected.")
+        kept = usable[_highest_of_each_gene(task.names[usable], means[usable])]
+        return cls(
+            values=fill_gaps(values[:, kept], means[kept]),
+            names=task.names[kept],
+            columns=task.columns[kept],
+            means=means[kept],
+            classes=task.classes,
+            labels=task.labels[labelled],
+            patients=pd.factorize(task.patients[labelled])[0],
+            reference=fill_gaps(task.values[reference][:, kept], means[kept]),
+            in_reference=task.reference[labelled],
+        )
+
+    @cached_property
+    def spreads(self) -> Floats:
+        return self.values.std(axis=0)
+
+    @cached_property
+    def standardised(self) -> Floats:
+        return (self.values - self.means) / self.spreads
+
+    def gene(self, index: int) -> Gene:
+        return Gene(name=self.names[index], column=self.columns[index], mean=float(self.means[index]))
+
+
+def fill_gaps(values: Floats, means: Floats) -> Floats:
+    return np.ascontiguousarray(np.where(np.isnan(values), means, values))
+
+
+def _highest_of_each_gene(sorted_names: Texts, means: Floats) -> Ints:
+    gene = np.cumsum(np.r_[True, sorted_names[1:] != sorted_names[:-1]])
+    order = np.lexsort((-means, gene))
+    return order[np.diff(gene[order], prepend=0) > 0]

@@ -1,0 +1,1 @@
+"""Out-of-fold scores, and whether they beat chance."""

@@ -1,0 +1,107 @@
+"""The out-of-fold tables behind the Panel page's charts."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.metrics import roc_curve
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.features import feature_values
+from markerloom.engine.fitting import Fit
+from markerloom.engine.panel import panel_model
+from markerloom.engine.task import Task
+from markerloom.engine.validation.cross_validation import FoldResult, pooled
+from markerloom.engine.validation.folds import Fold
+from markerloom.engine.validation.metrics import confusion, macro_auc
+
+SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 40, 50)
+CALIBRATION_BINS = 5
+CLASSIFIERS: dict[str, Callable[[int], BaseEstimator]] = {
+    "Logistic regression": lambda samples: panel_model(),
+    "SVM": lambda samples: SVC(class_weight="balanced"),
+    "Nearest neighbours": lambda samples: KNeighborsClassifier(min(5, samples)),
+    "Naive Bayes": lambda samples: GaussianNB(),
+    "Decision tree": lambda samples: DecisionTreeClassifier(min_samples_leaf=3, random_state=0),
+}
+
+
+def size_scores(task: Task, fold: Fold, fit: Fit) -> pd.DataFrame:
+    """One fold's AUC for growing panels under each classifier."""
+    sizes = sorted({size for size in SIZES if size <= len(fit.selection.features)} | {len(fit.panel.features)})
+    scaler = StandardScaler()
+    train = scaler.fit_transform(fit.selection.values[:, : sizes[-1]].astype(np.float64))
+    test = scaler.transform(feature_values(task.frame(fold.test), fit.selection.features[: sizes[-1]]))
+    rows = [
+        (name, size, macro_auc(task.labels[fold.test], _class_scores(model, test[:, :size])))
+        for name, build in CLASSIFIERS.items()
+        for size in sizes
+        for model in [build(len(train)).fit(train[:, :size], fit.training.labels)]
+    ]
+    return pd.DataFrame(rows, columns=["classifier", "size", "auc"])
+
+
+def mean_size_scores(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Only sizes that every fold reached are kept, so that all points rest on the same samples."""
+    grouped = pd.concat(tables).groupby(["classifier", "size"], sort=False)["auc"]
+    return grouped.mean()[grouped.size() == len(tables)].reset_index()
+
+
+def _class_scores(model: BaseEstimator, values: Floats) -> Floats:
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(values)
+    margins = model.decision_function(values)
+    return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
+
+
+def fold_table(results: Sequence[FoldResult]) -> pd.DataFrame:
+    rows = [(r.fold.repeat + 1, len(r.labels), r.auc, r.graph_auc, ", ".join(r.panel)) for r in results]
+    return pd.DataFrame(rows, columns=["repeat", "held_out", "auc", "graph_auc", "panel"])
+
+
+def prediction_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
+    """Each sample's out-of-fold probabilities, averaged over the repeats."""
+    rows = np.concatenate([result.fold.test for result in results])
+    means = pd.DataFrame(pooled(results)[1], columns=[f"p_{name}" for name in task.classes]).groupby(rows).mean()
+    known = {
+        "sample": task.samples[means.index],
+        "class": task.classes[task.labels[means.index]],
+        "call": task.classes[means.to_numpy().argmax(axis=1)],
+    }
+    return pd.concat([pd.DataFrame(known, means.index), means], axis="columns")
+
+
+def roc_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
+    """Each class against the rest, averaged over the folds so that the area is the reported AUC."""
+    grid = np.linspace(0, 1, 101)
+    tables = []
+    for label, name in enumerate(task.classes):
+        scored = [r for r in results if 0 < (r.labels == label).mean() < 1]
+        curves = [np.interp(grid, *roc_curve(r.labels == label, r.probabilities[:, label])[:2]) for r in scored]
+        points = {"false_positive_rate": np.r_[0, grid], "sensitivity": np.r_[0, np.mean(curves, axis=0)]}
+        tables.append(pd.DataFrame({"class": name, **points}))
+    return pd.concat(tables)
+
+
+def confusion_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
+    labels, probabilities = pooled(results)
+    counts = confusion(labels, probabilities.argmax(axis=1), len(task.classes))
+    cells = pd.MultiIndex.from_product([task.classes, task.classes], names=["class", "call"])
+    return pd.DataFrame({"share": (counts / counts.sum(axis=1, keepdims=True)).ravel()}, cells).reset_index()
+
+
+def calibration_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
+    """Predicted against observed shares, in bins of equal size."""
+    labels, probabilities = pooled(results)
+    rows = [
+        (name, probabilities[members, label].mean(), (labels[members] == label).mean())
+        for label, name in enumerate(task.classes)
+        for members in np.array_split(np.argsort(probabilities[:, label]), CALIBRATION_BINS)
+    ]
+    return pd.DataFrame(rows, columns=["class", "predicted", "observed"])

@@ -1,0 +1,108 @@
+"""Is the panel real? Its score beside shuffled labels and random genes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import t as student
+
+from markerloom.engine.features import Feature
+from markerloom.engine.methods.base import Recipe
+from markerloom.engine.panel import Panel
+from markerloom.engine.runs.summary import Validation, Verdict
+from markerloom.engine.task import Task
+from markerloom.engine.training import Training
+from markerloom.engine.validation.cross_validation import cross_validate, mean_auc
+from markerloom.engine.validation.folds import Fold, draw_folds
+from markerloom.engine.validation.interval import auc_variance
+from markerloom.engine.validation.metrics import macro_auc
+
+ALPHA = 0.05
+MOST_SHUFFLES = 39
+FEWEST_SHUFFLES = 5
+CLEAR_TAIL = 0.002
+RANDOM_PANELS = 40
+
+
+def shuffle_labels(task: Task, rng: np.random.Generator) -> Task:
+    """A patient's samples of one class move together, and a sample's place in the reference moves with its label."""
+    rows = task.labelled
+    blocks = np.column_stack([task.patients[rows], task.labels[rows]])
+    _, first, block = np.unique(blocks, axis=0, return_index=True, return_inverse=True)
+    donors = rows[rng.permutation(first)[block]]
+    labels, reference = task.labels.copy(), task.reference.copy()
+    labels[rows], reference[rows] = task.labels[donors], task.reference[donors]
+    return replace(task, labels=labels, reference=reference)
+
+
+def shuffled_aucs(
+    task: Task, recipe: Recipe, validation: Validation, shuffles: int | None, starting: Callable[[int], None]
+) -> list[float]:
+    """Rerun the whole validation on shuffled labels: `shuffles` times, or else until the answer is clear."""
+    aucs: list[float] = []
+    for index in range(shuffles or MOST_SHUFFLES):
+        starting(index)
+        shuffled = shuffle_labels(task, np.random.default_rng([recipe.seed, index]))
+        folds = draw_folds(shuffled, validation.folds, seed=recipe.seed)
+        aucs.append(mean_auc(cross_validate(shuffled, folds, recipe)))
+        hopeless = sum(auc >= validation.auc for auc in aucs) + 1 > ALPHA * (MOST_SHUFFLES + 1)
+        if shuffles is None and (hopeless or _is_far_above(task, validation.auc, aucs)):
+            break
+    return aucs
+
+
+def _is_far_above(task: Task, observed: float, aucs: Sequence[float]) -> bool:
+    """Whether one more shuffle would almost surely fall short, by a prediction interval from those so far."""
+    if len(aucs) < FEWEST_SHUFFLES or max(aucs) >= observed:
+        return False
+    # A few shuffles can agree by luck, so their spread is never taken as less than sampling alone gives.
+    spread = max(np.std(aucs, ddof=1), np.sqrt(auc_variance(0.5, task.patients_by_class())))
+    distance = (observed - max(np.mean(aucs), 0.5)) / (spread * np.sqrt(1 + 1 / len(aucs)))
+    return bool(student.sf(distance, len(aucs) - 1) < CLEAR_TAIL)
+
+
+def random_panel_aucs(task: Task, folds: Sequence[Fold], size: int, seed: int) -> list[float]:
+    """The score of panels of `size` genes drawn without looking at the data."""
+    rng = np.random.default_rng(seed)
+    genes = np.unique(task.names.astype(str))
+    # Each panel is a fixed order of preference, since a fold may be unable to use some genes.
+    preferences = np.array([rng.permutation(len(genes)) for _ in range(RANDOM_PANELS)])
+    scores = []
+    for fold in folds:
+        training, held_out = Training.prepare(task.subset(fold.train)), task.frame(fold.test)
+        for preference in preferences[:, np.searchsorted(genes, training.names.astype(str))]:
+            chosen = np.argsort(preference)[:size]
+            features = [Feature(genes=(training.gene(index),)) for index in chosen]
+            panel = Panel.fit(features, training.values[:, chosen], training.labels, training.classes)
+            scores.append(macro_auc(task.labels[fold.test], panel.probabilities(held_out)))
+    return np.nanmean(np.reshape(scores, (len(folds), RANDOM_PANELS)), axis=0).tolist()
+
+
+def judge(task: Task, observed: float, shuffled: list[float], random: list[float]) -> Verdict:
+    matched = sum(auc >= observed for auc in shuffled)
+    p_value = (matched + 1) / (len(shuffled) + 1)
+    beaten = float(np.mean(np.array(random) < observed))
+    score = f"AUC {observed:.2f}"
+    if p_value > ALPHA and not _is_far_above(task, observed, shuffled):
+        if matched:
+            finding = "chance"
+            sentence = (
+                f"The panel is no better than chance: {matched} of {len(shuffled)} runs on shuffled labels "
+                f"scored at least its {score}."
+            )
+        else:
+            finding = "unclear"
+            sentence = f"Too few shuffles to tell: {score} beat all {len(shuffled)}, but it takes 19 to be sure."
+    elif beaten < 1 - ALPHA:
+        finding = "generic"
+        sentence = (
+            f"The signal is real, but these genes are not special: {score} beats shuffled labels "
+            f"({np.mean(shuffled):.2f}), yet {1 - beaten:.0%} of random panels do as well."
+        )
+    else:
+        finding = "real"
+        sentence = (
+            f"The panel is better than chance: {score}, against {np.mean(shuffled):.2f} on shuffled labels "
+            f"and {np.mean(random):.2f} for random genes."
+        )
+    return Verdict(finding=finding, sentence=sentence, p_value=p_value, shuffled_aucs=shuffled, random_aucs=random)
