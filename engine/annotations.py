@@ -5,9 +5,11 @@ import re
 import pandas as pd
 
 from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.knowledge.paths import DEMO_LABEL
 from markerloom.engine.runs.request import Request
 
 MOST_CLASSES = 20
+_OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
 _PATIENT_COLUMN = re.compile(r"(patient|subject|donor|participant|individual)[ _.-]?(id)?", re.IGNORECASE)
 _TCGA_BARCODE = r"(?i)^TCGA[-._](\w\w)[-._](\w{4})[-._](\d\d)"
 
@@ -28,6 +30,13 @@ def outcome_columns(samples: pd.DataFrame) -> list[str]:
         for column, values in samples.items()
         if 2 <= values.nunique() <= min(MOST_CLASSES, values.count() / 2) and column != patient_column(samples)
     ]
+
+
+def suggested_outcome(samples: pd.DataFrame) -> str | None:
+    """The column whose name is most like an outcome's."""
+    options = outcome_columns(samples)
+    likely = (column for word in _OUTCOME_WORDS for column in options if word in column.casefold())
+    return next(likely, options[0] if options else None)
 
 
 def patient_column(samples: pd.DataFrame) -> str | None:

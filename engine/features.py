@@ -40,6 +40,10 @@ class Feature(BaseModel, frozen=True):
         return expression[:, 0]
 
 
+def training_means(genes: Sequence[Gene]) -> Floats:
+    return np.array([gene.mean for gene in genes], np.float32)
+
+
 def gene_values(x: pd.DataFrame, genes: Sequence[Gene]) -> Floats:
     """These genes' columns of `x`, with gaps filled by the training means."""
     positions = x.columns.get_indexer([gene.column for gene in genes])
@@ -49,7 +53,7 @@ def gene_values(x: pd.DataFrame, genes: Sequence[Gene]) -> Floats:
     values = x.iloc[:, positions].to_numpy(np.float32, na_value=np.nan)
     if np.isinf(values).any():
         raise InputError("The samples hold infinity. Leave such cells empty instead.")
-    return np.where(np.isnan(values), np.float32([gene.mean for gene in genes]), values)
+    return np.where(np.isnan(values), training_means(genes), values)
 
 
 def feature_values(x: pd.DataFrame, features: Sequence[Feature]) -> Floats:

@@ -82,5 +82,7 @@ def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.
     table = table.copy()
     for position, dtype in enumerate(table.dtypes):
         if _type_name(dtype) == "str":
-            table.isetitem(position, table.iloc[:, position].astype("str").str.replace(pattern, replacement, regex=True))
+            table.isetitem(
+                position, table.iloc[:, position].astype("str").str.replace(pattern, replacement, regex=True)
+            )
     return table.set_axis(table.columns.astype("str").str.replace(pattern, replacement, regex=True), axis="columns")

@@ -1,7 +1,5 @@
 """The tables that explain the final panel."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -17,14 +15,11 @@ from markerloom.engine.networks.layout import lay_out
 from markerloom.engine.runs.summary import ChartNote
 from markerloom.engine.task import Task
 from markerloom.engine.training import Training
-from markerloom.engine.validation.metrics import selection_frequency
 
 TOP_OF_RANKING = 50
 
 
-def explain(
-    task: Task, fit: Fit, recipe: Recipe, fold_panels: Sequence[Sequence[str]]
-) -> tuple[dict[str, pd.DataFrame], list[ChartNote]]:
+def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFrame], list[ChartNote]]:
     training, evidence = fit.training, fit.selection.evidence()
     ranked = network.ranked_genes(fit)[:RANKING_LENGTH]
     panel = network.ranked_genes(fit, len(fit.panel.features))
@@ -40,8 +35,9 @@ def explain(
     genes = genes.join(opened.add_prefix("cluster_")).assign(key=lambda table: table["key"].eq(True))
     enrichment = enrichment_table(_gene_lists(genes, ranked, panel, clusters, set(edges["layer"])), training.names)
     tables = {
-        "ranking": _ranking_table(fit, statistics, fold_panels),
+        "ranking": _ranking_table(fit, statistics),
         "values": _value_table(task, fit),
+        "correlations": _correlation_table(fit),
         "genes": genes.reset_index(),
         "class_means": _class_mean_table(training, shown.index.union(opened.index)),
         "edges": drawn,
@@ -66,7 +62,7 @@ def _gene_table(statistics: pd.DataFrame, genes: list[str], ranked: list[str], p
     )
 
 
-def _ranking_table(fit: Fit, statistics: pd.DataFrame, fold_panels: Sequence[Sequence[str]]) -> pd.DataFrame:
+def _ranking_table(fit: Fit, statistics: pd.DataFrame) -> pd.DataFrame:
     features = fit.selection.features
     names = pd.Series([feature.name for feature in features])
     table = pd.DataFrame(
@@ -77,7 +73,6 @@ def _ranking_table(fit: Fit, statistics: pd.DataFrame, fold_panels: Sequence[Seq
             "description": names.map(gene_descriptions()).astype("str"),
             "score": fit.selection.scores,
             "in_panel": names.index < len(fit.panel.features),
-            "selection_frequency": names.map(selection_frequency(fold_panels)).fillna(0.0),
             "substitutes": names.map(substitutes(fit.training, fit.panel.names)).astype("str"),
         }
     )
@@ -97,6 +92,13 @@ def _value_table(task: Task, fit: Fit) -> pd.DataFrame:
             "standardised": fit.panel.standardised(x).ravel(),
         }
     )
+
+
+def _correlation_table(fit: Fit) -> pd.DataFrame:
+    names = fit.panel.names
+    values = (fit.selection.values[:, : len(names)] - fit.panel.centres) / fit.panel.spreads
+    cells = pd.MultiIndex.from_product([names, names], names=["feature_a", "feature_b"])
+    return pd.DataFrame({"r": (values.T @ values / len(values)).ravel()}, cells).reset_index()
 
 
 def _class_mean_table(training: Training, genes: pd.Index) -> pd.DataFrame:

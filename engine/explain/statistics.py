@@ -47,7 +47,7 @@ def substitutes(training: Training, panel: list[str]) -> dict[str, str]:
     correlations[:, positions] = 0
     return {
         gene: ", ".join(
-            f"{training.names[other]} (r = {row[other]:.2f})"
+            f"{training.names[other]} ({row[other]:.2f})"
             for other in np.argsort(-np.abs(row))[:SUBSTITUTES]
             if abs(row[other]) >= SUBSTITUTE_CORRELATION
         )

@@ -18,7 +18,7 @@ def read_numbers(table: TextTable, first_column: int = 1) -> tuple[Floats, list[
     """Rows by columns from `first_column` on, with the repairs made. The first column names a row in errors."""
     missing = pa.array(MISSING)
     columns = [pc.if_else(pc.is_in(column, missing), None, column) for column in table.columns[first_column:]]
-    repairs = []
+    repairs: list[str] = []
     try:
         values = _cast(columns)
     except pa.ArrowInvalid:

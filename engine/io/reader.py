@@ -44,8 +44,10 @@ def read_cohort(
 
     values, repairs = _read_matrix(paths["expression"])
     annotations = read_samples(paths["samples"]) if samples is not None else None
-    if annotations is not None and not id_column(annotations, values.index)[1] and (
-        id_column(annotations, values.columns)[1] > len(values.columns) / 2
+    if (
+        annotations is not None
+        and not id_column(annotations, values.index)[1]
+        and (id_column(annotations, values.columns)[1] > len(values.columns) / 2)
     ):
         values = values.T
         repairs.append("The samples were in rows, so the table was turned.")

@@ -19,7 +19,7 @@ NEVER = np.iinfo(np.int32).max
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything but the data that decides a fit. `step` hears the name of each step as it starts."""
+    """Everything but the data that decides a fit."""
 
     method: str
     size: int | None = None
@@ -27,7 +27,6 @@ class Recipe:
     seed: int = 0
     device: str = "auto"
     own_layers: Layers | None = None
-    step: Callable[[str], None] = field(default=lambda name: None, compare=False)
 
     @property
     def layers(self) -> Layers:

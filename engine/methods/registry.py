@@ -22,7 +22,7 @@ class SupernodeSettings(Settings, frozen=True):
     energy: float = Field(0.9, gt=0, le=1, title="Energy kept", description="The share left after purifying a layer.")
     eta: float = Field(0.5, ge=0, le=1, title="Neighbour share", description="Neighbours against other layers.")
     clusters: int = Field(0, ge=0, le=100, title="Clusters", description="0 chooses by the elbow rule.")
-    gamma: float = Field(20, ge=0, title="Weight of rank", description="Rank against degree in choosing supernodes.")
+    gamma: float = Field(50, ge=0, title="Weight of rank", description="Rank against degree in choosing supernodes.")
     supernodes: int = Field(100, ge=50, le=2000, title="Supernodes", description="Genes given to the pooling network.")
 
 
@@ -36,6 +36,7 @@ class Method:
     module: str
     settings: type[Settings] = Settings
     uses_network: bool = False
+    uses_torch: bool = False
     needs_reference: bool = False
 
     def parse_settings(self, values: Mapping[str, Any] | None) -> Settings:
@@ -58,6 +59,7 @@ METHODS = {
             "supernode",
             SupernodeSettings,
             uses_network=True,
+            uses_torch=True,
         ),
     ]
 }

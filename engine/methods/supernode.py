@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 
 from markerloom.engine.arrays import Flags, Floats, Ints
-from markerloom.engine.features import Gene, gene_values
+from markerloom.engine.features import Gene, gene_values, training_means
 from markerloom.engine.knowledge.layers import PREDICTED
 from markerloom.engine.methods.base import Chart, Evidence, Recipe, Removal, Selection
 from markerloom.engine.methods.registry import SupernodeSettings
@@ -16,7 +16,7 @@ from markerloom.engine.networks.coexpression import build_layers
 from markerloom.engine.networks.edges import Edges, edge_table
 from markerloom.engine.networks.purify import purify
 from markerloom.engine.networks.spectral import Clustering, spectral_clusters
-from markerloom.engine.nn.device import choose_device, seeded
+from markerloom.engine.nn.device import choose_device, repeatable
 from markerloom.engine.nn.link_prediction import LinkModel, learn_links, predict_links
 from markerloom.engine.nn.pooling import PoolingClassifier, train_pooling
 from markerloom.engine.ranking.aggregation import relative_ranks, rho
@@ -39,11 +39,12 @@ class GeneGraph:
 def select(training: Training, recipe: Recipe, settings: SupernodeSettings) -> Selection:
     device = choose_device(recipe.device)
     x, labels = torch.as_tensor(training.standardised, device=device), torch.as_tensor(training.labels, device=device)
-    with seeded(recipe.seed, device):
+    with repeatable(recipe.seed, device):
         graph = build_graph(training, x, labels, recipe, settings)
         edges = Edges.union(graph.layers.values())
-        by_grade, supernodes = choose_supernodes(graph, edges, settings.gamma, max(settings.supernodes, recipe.size or 0))
-        recipe.step("pooling the supernodes")
+        by_grade, supernodes = choose_supernodes(
+            graph, edges, settings.gamma, max(settings.supernodes, recipe.size or 0)
+        )
         adjacency = torch.as_tensor(edges.dense(supernodes), device=device)
         network, pooling_scores = train_pooling(x[:, graph.genes[supernodes]], labels, adjacency)
 
@@ -56,7 +57,11 @@ def select(training: Training, recipe: Recipe, settings: SupernodeSettings) -> S
     clusters[nodes] = pd.factorize(graph.clustering.labels[nodes])[0]
     columns = graph.genes[supernodes]
     model = SupernodeModel(
-        network, [training.gene(c) for c in columns], training.spreads[columns], np.argsort(places), clusters[supernodes]
+        network,
+        [training.gene(c) for c in columns],
+        training.spreads[columns],
+        np.argsort(places),
+        clusters[supernodes],
     )
 
     def evidence() -> Evidence:
@@ -71,20 +76,16 @@ def build_graph(
     training: Training, x: torch.Tensor, labels: torch.Tensor, recipe: Recipe, settings: SupernodeSettings
 ) -> GeneGraph:
     rng = np.random.default_rng(recipe.seed)
-    recipe.step("ranking genes seven ways")
     ranks = relative_ranks(torch.stack(list(evaluate_genes(x, labels, recipe.seed).values())))
     fused = rho(ranks).argsort(stable=True).cpu().numpy()
     genes = fused[: max(settings.genes, recipe.size or 0)] if settings.genes else fused
 
-    recipe.step("building and purifying the layers")
     layers = build_layers(recipe.layers, training.names[genes], training.standardised[:, genes])
     layers = {name: purify(edges, settings.energy, x.device) for name, edges in layers.items()}
 
-    recipe.step("predicting links")
     links = learn_links(x[:, genes], list(layers.values()), settings.eta, rng)
     layers[PREDICTED] = predict_links(links.embeddings, Edges.union(layers.values()))
 
-    recipe.step("clustering")
     return GeneGraph(genes, layers, links, spectral_clusters(links.embeddings, rng, settings.clusters))
 
 
@@ -92,7 +93,9 @@ def choose_supernodes(graph: GeneGraph, edges: Edges, gamma: float, count: int) 
     """All nodes by grade, and the supernodes: each cluster's best few, then the best of the rest."""
     nodes, clusters = len(graph.genes), graph.clustering.labels
     degrees = pd.Series(edges.degrees(nodes))
-    grades = gamma * (1 - np.arange(1, nodes + 1) / nodes) + degrees / degrees.groupby(clusters).transform("max").clip(1)
+    grades = gamma * (1 - np.arange(1, nodes + 1) / nodes) + degrees / degrees.groupby(clusters).transform("max").clip(
+        1
+    )
     by_grade = np.argsort(-grades.to_numpy(), kind="stable")
     leads = pd.Series(by_grade).groupby(clusters[by_grade]).cumcount().to_numpy() < FEWEST_OF_A_CLUSTER
     return by_grade, by_grade[np.sort(np.argsort(~leads, kind="stable")[:count])]
@@ -110,7 +113,7 @@ class SupernodeModel:
 
     def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
         device = self.network.adjacency.device
-        standardised = (gene_values(x, self.genes) - np.float32([gene.mean for gene in self.genes])) / self.spreads
+        standardised = (gene_values(x, self.genes) - training_means(self.genes)) / self.spreads
         values = torch.as_tensor(standardised, device=device)
         present = None if removed is None else torch.as_tensor(~removed, device=device).expand_as(values).contiguous()
         with torch.no_grad():
@@ -125,7 +128,7 @@ def _charts(graph: GeneGraph) -> Iterator[Chart]:
     spreads = graph.clustering.spreads
     yield Chart(
         "clusters",
-        "Choosing the number of clusters",
+        "Elbow plot",
         "More clusters always fit better; the dashed line marks the number used, where the gain levels off.",
         pd.DataFrame({"Clusters": np.arange(1, len(spreads) + 1), "Spread within clusters": spreads}),
         chosen=graph.clustering.labels.max() + 1,

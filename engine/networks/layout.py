@@ -26,7 +26,7 @@ def lay_out(names: Sequence[str], edges: pd.DataFrame, aspect: float = ASPECT) -
     # Blending each coordinate with its rank spreads dense knots over the empty parts of the canvas.
     ranks = positions.argsort(axis=0).argsort(axis=0) / max(len(names) - 1, 1)
     scaled = (positions - positions.min(axis=0)) / np.maximum(np.ptp(positions, axis=0), 1e-9)
-    positions = _separate((0.5 * ranks + 0.5 * scaled - 0.5) * [height * aspect, height], widths)
+    positions = _separate((0.75 * ranks + 0.25 * scaled - 0.5) * [height * aspect, height], widths)
     return pd.DataFrame(positions.round(1), index=list(names), columns=["x", "y"])
 
 

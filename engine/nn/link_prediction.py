@@ -52,7 +52,10 @@ def learn_links(x: Tensor, layers: Sequence[Edges], eta: float, rng: np.random.G
     best_rank, best = -1.0, profiles
     for epoch, pool in enumerate(pools, 1):
         embeddings = model(torch.cat([profiles, identity], 1), neighbours)
-        if epoch % 5 == 0 and (rank := ranker.mean(embeddings.detach()[ranker.sources] @ embeddings.detach().T)) > best_rank:
+        if (
+            epoch % 5 == 0
+            and (rank := ranker.mean(embeddings.detach()[ranker.sources] @ embeddings.detach().T)) > best_rank
+        ):
             best_rank, best = rank, embeddings.detach()
         linked = (embeddings.index_select(0, first) * embeddings.index_select(0, second)).sum(1)
         # All genes share one pool of random partners, which turns the negatives into a single product.

@@ -11,11 +11,12 @@ from markerloom.engine.ranking.evaluators import class_targets
 RATIO = 0.5
 DROPOUT = 0.1
 STEPS = 100
-BATCH = 128
+BATCH = 64
 LEARNING_RATE = 0.001
 # Adam moves a weight by about the learning rate a step, too little for embeddings to part ways without this factor.
-EMBEDDING_GAIN = 10
-SHRINKAGE = 0.24
+EMBEDDING_GAIN = 5
+# The penalty on the best and on the last supernode: a gene with a poor grade must do more to earn its place.
+SHRINKAGE = (0.12, 0.6)
 
 
 class TopKBlock(nn.Module):
@@ -80,16 +81,17 @@ class PoolingClassifier(nn.Module):
 
 
 def train_pooling(x: Tensor, labels: Tensor, adjacency: Tensor) -> tuple[PoolingClassifier, Tensor]:
-    """Train on standardised `x`, and return the model with each gene's mean pooling score."""
+    """Train on standardised `x`, its genes in order of grade. Also returns their mean pooling scores."""
     targets = class_targets(labels)
     correlations = x.T @ (torch.cat([-targets, targets], 1) if targets.shape[1] == 1 else targets) / len(x)
     model = PoolingClassifier(adjacency, correlations).to(x.device)
     class_weights = 1 / labels.bincount()
+    shrinkage = torch.linspace(*SHRINKAGE, x.shape[1], device=x.device)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
     for batch in torch.rand(STEPS, len(x)).argsort(1)[:, :BATCH].to(x.device):
         loss = nn.functional.cross_entropy(model(x[batch])[0], labels[batch], weight=class_weights)
         # A gene acts through its embedding twice, as signal and as gate, so this square works like a lasso penalty.
-        loss = loss + SHRINKAGE * model.gene_embeddings().square().mean(1).sum()
+        loss = loss + shrinkage @ model.gene_embeddings().square().mean(1)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -87,7 +87,7 @@ def _sparse_scores(x: Tensor, targets: Tensor, promise: Tensor) -> tuple[Tensor,
 
 
 def _forest_importance(x: Tensor, labels: Tensor, seed: int) -> Tensor:
-    forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=seed, n_jobs=torch.get_num_threads())
+    forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=seed)
     return torch.as_tensor(forest.fit(x.cpu().numpy(), labels.cpu().numpy()).feature_importances_).to(x)
 
 

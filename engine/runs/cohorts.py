@@ -19,7 +19,7 @@ from markerloom.engine.runs.request import Source
 from markerloom.engine.storage import data_folder, new_folder, read_stored_table, write_tables
 
 _OVERVIEW_FILE = "cohort.json"
-_PREVIEW = 6
+_PREVIEW_SAMPLES, _PREVIEW_FEATURES = 4, 6
 
 
 class Overview(BaseModel):
@@ -48,7 +48,9 @@ class StoredCohort:
     @property
     def source(self) -> Source:
         files = {role: str(self.folder / file) for role, file in self.overview.files.items()}
-        return Source.model_validate({"expression": DEMO} if self.id == DEMO else files | {"scale": self.overview.scale})
+        return Source.model_validate(
+            {"expression": DEMO} if self.id == DEMO else files | {"scale": self.overview.scale}
+        )
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -93,7 +95,7 @@ def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:
         (folder / role).mkdir()
         shutil.copyfile(Path(originals[role]).expanduser(), folder / file)
     quality, shares = sample_quality(cohort.expression)
-    preview = cohort.expression.iloc[:_PREVIEW, :_PREVIEW].T
+    preview = cohort.expression.iloc[:_PREVIEW_SAMPLES, :_PREVIEW_FEATURES].T
     tables = {
         "samples": cohort.samples.rename_axis("#").reset_index(allow_duplicates=True),
         "quality": quality,

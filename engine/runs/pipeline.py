@@ -1,9 +1,12 @@
 """A whole run, from files to a run folder. The command line and the dashboard's worker both call `execute`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,76 +20,113 @@ from markerloom.engine.io.reader import checksum, read_cohort
 from markerloom.engine.knowledge.layers import bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.nn.device import describe_device
+from markerloom.engine.methods.registry import find_method
 from markerloom.engine.outcome import build_task, only_outcome
+from markerloom.engine.panel import Panel
+from markerloom.engine.parallel import Workers
 from markerloom.engine.runs.folder import check_destination, write_run, write_summary
-from markerloom.engine.runs.progress import EXPLAINING, FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
+from markerloom.engine.runs.progress import FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
 from markerloom.engine.runs.request import Request
-from markerloom.engine.runs.summary import CohortNote, Summary, Verdict
+from markerloom.engine.runs.summary import ChartNote, CohortNote, Summary, Validation, Verdict
 from markerloom.engine.task import Task
 from markerloom.engine.validation import curves, verdict
 from markerloom.engine.validation.cross_validation import FoldResult, fit_fold, score_fold, summarise
 from markerloom.engine.validation.folds import Fold, draw_folds
+from markerloom.engine.validation.metrics import selection_frequency
+
+Tables = dict[str, pd.DataFrame]
 
 OWN_LAYER = "Your network"
 PACKAGES = ("markerloom", "numpy", "pandas", "scipy", "scikit-learn", "torch", "torch-geometric", "gseapy")
 
 
+@dataclass(frozen=True)
+class Study:
+    """A request made ready to compute."""
+
+    request: Request
+    cohort: CohortNote
+    task: Task
+    recipe: Recipe
+    folds: list[Fold]
+    workers: Workers
+
+    @classmethod
+    def prepare(cls, request: Request) -> "Study":
+        cohort = read_cohort(**request.source.model_dump())
+        label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
+        request = request.model_copy(update={"label": label})
+        task = build_task(cohort, request)
+        layers = {**bundled_layers(), OWN_LAYER: read_network(Path(request.network))} if request.network else None
+        return cls(
+            request=request,
+            cohort=_describe(cohort, task, request),
+            task=task,
+            recipe=Recipe(request.method, request.size, request.settings, request.seed, request.device, layers),
+            folds=draw_folds(task, request.folds, request.repeats, request.seed),
+            workers=Workers.available(task.values.nbytes, find_method(request.method).uses_torch),
+        )
+
+
 def execute(request: Request, out: Path, listener: Callable[[Progress], None] = lambda progress: None) -> Summary:
     """The folder appears whole once the results exist; the verdict is added to its summary afterwards."""
     tracker = Tracker(listener)
-    tracker.start(READING)
-    cohort = read_cohort(**request.source.model_dump())
-    label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
-    request = request.model_copy(update={"label": label})
-    task, recipe = build_task(cohort, request), _recipe(request, tracker)
+    tracker.report(READING)
+    study = Study.prepare(request)
     check_destination(out)
-    tracker.device = describe_device(request.device)
-
-    folds = draw_folds(task, request.folds, request.repeats, request.seed)
+    tracker.device = _describe_device(request)
     shuffles = verdict.FEWEST_SHUFFLES if request.permutations is None else request.permutations
-    tracker.expected = len(folds) + 2 + shuffles * len(folds) / request.repeats
-    results, tables = _validate(task, folds, recipe, tracker)
-    tracker.start(FITTING, done=len(folds))
-    fit = fit_panel(task, recipe)
-    tracker.start(EXPLAINING, done=len(folds) + 1)
-    explanation, charts = explain(task, fit, recipe, [result.panel for result in results])
+    tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
+
+    results, panel, tables, charts = _compute(study, tracker)
     summary = Summary(
         method=request.method,
-        panel=fit.panel.names,
-        unit=fit.panel.features[0].unit,
-        validation=summarise(task, results),
-        cohort=_describe(cohort, task, request),
-        request=request,
+        panel=panel.names,
+        unit=panel.features[0].unit,
+        validation=summarise(study.task, results),
+        cohort=study.cohort,
+        request=study.request,
         charts=charts,
         device=tracker.device,
         created=datetime.now(UTC),
         versions={package: version(package) for package in PACKAGES},
     )
-    write_run(out, summary, fit.panel.model_dump_json(indent=2), tables | explanation)
+    write_run(out, summary, panel.model_dump_json(indent=2), tables)
     if request.permutations != 0:
-        genes = len({gene.name for feature in fit.panel.features for gene in feature.genes})
-        summary.verdict = _judge(task, folds, recipe, summary, genes, tracker)
+        summary.verdict = _judge(study, summary.validation, panel, tracker)
         write_summary(out, summary)
     return summary
 
 
-def _recipe(request: Request, tracker: Tracker) -> Recipe:
-    layers = {**bundled_layers(), OWN_LAYER: read_network(Path(request.network))} if request.network else None
-    return Recipe(request.method, request.size, request.settings, request.seed, request.device, layers, tracker.step)
+def _describe_device(request: Request) -> str:
+    if not find_method(request.method).uses_torch:
+        return "CPU"
+    # Imported here so that methods without torch never load it.
+    from markerloom.engine.nn.device import describe_device
+
+    return describe_device(request.device)
 
 
-def _validate(
-    task: Task, folds: Sequence[Fold], recipe: Recipe, tracker: Tracker
-) -> tuple[list[FoldResult], dict[str, pd.DataFrame]]:
-    results, sizes, perturbed = [], [], []
-    for index, fold in enumerate(folds):
-        tracker.start(VALIDATING, f"Fold {index + 1} of {len(folds)}", done=index)
-        fit = fit_fold(task, fold, recipe)
-        results.append(score_fold(task, fold, fit))
-        sizes.append(curves.size_scores(task, fold, fit))
-        perturbed.append(perturb_fold(task, fold, fit, recipe))
-    return results, {
+def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, Tables, list[ChartNote]]:
+    task, folds, recipe = study.task, study.folds, study.recipe
+    # The final fit takes longest, so it starts before the last folds, which then fill the other cores.
+    calls: list[Callable[[], Any]] = [partial(_examine_fold, task, fold, recipe) for fold in folds]
+    calls.insert(max(len(folds) - study.workers.count, 0), partial(_final_fit, task, recipe))
+    examined = []
+    tracker.report(VALIDATING, f"0 of {len(folds)} folds")
+    with study.workers.run(calls) as outcomes:
+        for outcome in outcomes:
+            tracker.finished_fit()
+            if isinstance(outcome[0], Panel):
+                panel, tables, charts = outcome
+            else:
+                examined.append(outcome)
+            is_final = len(examined) >= len(folds) - study.workers.count
+            tracker.report(FITTING if is_final else VALIDATING, f"{len(examined)} of {len(folds)} folds")
+    results, sizes, perturbed = map(list, zip(*examined, strict=True))
+    frequency = selection_frequency([result.panel for result in results])
+    tables["ranking"]["selection_frequency"] = tables["ranking"]["feature"].map(frequency).fillna(0.0)
+    tables |= {
         "folds": curves.fold_table(results),
         "predictions": curves.prediction_table(task, results),
         "roc": curves.roc_table(task, results),
@@ -95,18 +135,31 @@ def _validate(
         "sizes": curves.mean_size_scores(sizes),
         "perturbation": perturbation_table(perturbed, task.classes),
     }
+    return results, panel, tables, charts
 
 
-def _judge(task: Task, folds: Sequence[Fold], recipe: Recipe, summary: Summary, genes: int, tracker: Tracker) -> Verdict:
-    def starting(index: int) -> None:
-        done = len(folds) + 2 + index * summary.validation.folds
-        tracker.expected = max(tracker.expected, done + summary.validation.folds)
-        tracker.start(JUDGING, f"Shuffle {index + 1}", done=done)
+def _examine_fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, pd.DataFrame, pd.DataFrame]:
+    fit = fit_fold(task, fold, recipe)
+    return score_fold(task, fold, fit), curves.size_scores(task, fold, fit), perturb_fold(task, fold, fit, recipe)
 
-    shuffled = verdict.shuffled_aucs(task, recipe, summary.validation, summary.request.permutations, starting)
-    tracker.start(JUDGING, "Random panels")
-    random = verdict.random_panel_aucs(task, folds, genes, recipe.seed)
-    return verdict.judge(task, summary.validation.auc, shuffled, random)
+
+def _final_fit(task: Task, recipe: Recipe) -> tuple[Panel, Tables, list[ChartNote]]:
+    fit = fit_panel(task, recipe)
+    return fit.panel, *explain(task, fit, recipe)
+
+
+def _judge(study: Study, validation: Validation, panel: Panel, tracker: Tracker) -> Verdict:
+    def finished_fit(shuffle: int) -> None:
+        tracker.finished_fit()
+        tracker.expected = max(tracker.expected, len(study.folds) + 1 + (shuffle + 1) * validation.folds)
+        tracker.report(JUDGING, f"Shuffle {shuffle + 1}")
+
+    task, recipe = study.task, study.recipe
+    tracker.report(JUDGING, "Random panels")
+    genes = len({gene.name for feature in panel.features for gene in feature.genes})
+    random = verdict.random_panel_aucs(task, study.folds, genes, recipe.seed)
+    shuffled = verdict.shuffled_aucs(task, recipe, validation, study.request.permutations, study.workers, finished_fit)
+    return verdict.judge(task, validation.auc, shuffled, random)
 
 
 def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:

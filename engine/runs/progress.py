@@ -6,11 +6,10 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-READING, VALIDATING, FITTING, EXPLAINING, JUDGING = STAGES = (
+READING, VALIDATING, FITTING, JUDGING = STAGES = (
     "Reading the cohort",
     "Validating on held-out patients",
-    "Fitting the final panel",
-    "Networks and pathways",
+    "Final panel, networks and pathways",
     "Comparing with chance",
 )
 
@@ -37,29 +36,19 @@ class Tracker:
     def __init__(self, listener: Callable[[Progress], None]) -> None:
         self.listener = listener
         self.device = ""
-        self.expected = 1.0
-        self._stage, self._part, self._done = READING, "", 0.0
-        self._first_done: tuple[float, float] | None = None
-        self._seconds_each: float | None = None
+        self.expected = 1
+        self._finish_times: list[float] = []
 
-    def start(self, stage: str, part: str = "", done: float | None = None) -> None:
-        """`done` is the number of fits finished before this part."""
-        self._stage, self._part = stage, part
-        if done:
-            self._done = done
-            # The first fit also loads libraries, so timing starts after it.
-            self._first_done = self._first_done or (done, time.monotonic())
-            if done > self._first_done[0]:
-                self._seconds_each = (time.monotonic() - self._first_done[1]) / (done - self._first_done[0])
-        self.step("")
+    def finished_fit(self) -> None:
+        self._finish_times.append(time.monotonic())
 
-    def step(self, name: str) -> None:
+    def report(self, stage: str, detail: str = "") -> None:
+        times, seconds_left = self._finish_times, None
+        remaining = max(self.expected - len(times), 1)
+        # Timing starts at the first fit's end, as that fit also loads the libraries.
+        if len(times) > 2:
+            seconds_left = remaining * (times[-1] - times[0]) / (len(times) - 1)
+        fraction = len(times) / (len(times) + remaining)
         self.listener(
-            Progress(
-                stage=self._stage,
-                detail=": ".join(filter(None, [self._part, name])),
-                fraction=min(self._done / self.expected, 1),
-                seconds_left=self._seconds_each and self._seconds_each * max(self.expected - self._done, 0),
-                device=self.device,
-            )
+            Progress(stage=stage, detail=detail, fraction=fraction, seconds_left=seconds_left, device=self.device)
         )

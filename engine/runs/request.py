@@ -32,11 +32,11 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     reference: str | None = None
     method: str = DEFAULT_METHOD
     settings: dict[str, Any] = {}
-    size: int | None = Field(None, ge=1, le=200)
-    folds: int = Field(DEFAULT_FOLDS, ge=2, le=50)
-    repeats: int = Field(DEFAULT_REPEATS, ge=1, le=100)
-    permutations: int | None = Field(None, ge=0, le=10_000)
-    seed: int = Field(0, ge=0, lt=2**31)
+    size: int | None = Field(default=None, ge=1, le=200)
+    folds: int = Field(default=DEFAULT_FOLDS, ge=2, le=50)
+    repeats: int = Field(default=DEFAULT_REPEATS, ge=1, le=100)
+    permutations: int | None = Field(default=None, ge=0, le=10_000)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     device: Device = "auto"
 
     @classmethod

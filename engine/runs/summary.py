@@ -9,6 +9,8 @@ from markerloom.engine.runs.request import Request
 
 FORMAT_VERSION = 1
 
+Finding = Literal["real", "generic", "unclear", "chance"]
+
 
 class Validation(BaseModel):
     """Out-of-fold scores. `graph_auc` is that of the method's own graph network, where it has one."""
@@ -31,7 +33,7 @@ class Validation(BaseModel):
 
 
 class Verdict(BaseModel):
-    finding: Literal["real", "generic", "unclear", "chance"]
+    finding: Finding
     sentence: str
     p_value: float
     shuffled_aucs: list[float]

@@ -50,8 +50,8 @@ def score_fold(task: Task, fold: Fold, fit: Fit) -> FoldResult:
     )
 
 
-def cross_validate(task: Task, folds: Sequence[Fold], recipe: Recipe) -> list[FoldResult]:
-    return [score_fold(task, fold, fit_fold(task, fold, recipe)) for fold in folds]
+def validate_fold(task: Task, fold: Fold, recipe: Recipe) -> FoldResult:
+    return score_fold(task, fold, fit_fold(task, fold, recipe))
 
 
 def mean_auc(results: Sequence[FoldResult]) -> float:

@@ -1,7 +1,8 @@
 """Is the panel real? Its score beside shuffled labels and random genes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.stats import t as student
@@ -9,10 +10,11 @@ from scipy.stats import t as student
 from markerloom.engine.features import Feature
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.panel import Panel
-from markerloom.engine.runs.summary import Validation, Verdict
+from markerloom.engine.parallel import Workers
+from markerloom.engine.runs.summary import Finding, Validation, Verdict
 from markerloom.engine.task import Task
 from markerloom.engine.training import Training
-from markerloom.engine.validation.cross_validation import cross_validate, mean_auc
+from markerloom.engine.validation.cross_validation import validate_fold
 from markerloom.engine.validation.folds import Fold, draw_folds
 from markerloom.engine.validation.interval import auc_variance
 from markerloom.engine.validation.metrics import macro_auc
@@ -36,19 +38,43 @@ def shuffle_labels(task: Task, rng: np.random.Generator) -> Task:
 
 
 def shuffled_aucs(
-    task: Task, recipe: Recipe, validation: Validation, shuffles: int | None, starting: Callable[[int], None]
+    task: Task,
+    recipe: Recipe,
+    validation: Validation,
+    shuffles: int | None,
+    workers: Workers,
+    finished_fit: Callable[[int], None] = lambda shuffle: None,
 ) -> list[float]:
     """Rerun the whole validation on shuffled labels: `shuffles` times, or else until the answer is clear."""
+
+    def calls() -> Iterator[Callable[[], tuple[int, bool, float]]]:
+        for index in range(shuffles or MOST_SHUFFLES):
+            shuffled = shuffle_labels(task, np.random.default_rng([recipe.seed, index]))
+            folds = draw_folds(shuffled, validation.folds, seed=recipe.seed)
+            for fold in folds:
+                yield partial(_shuffled_fold, shuffled, fold, recipe, index, fold is folds[-1])
+
     aucs: list[float] = []
-    for index in range(shuffles or MOST_SHUFFLES):
-        starting(index)
-        shuffled = shuffle_labels(task, np.random.default_rng([recipe.seed, index]))
-        folds = draw_folds(shuffled, validation.folds, seed=recipe.seed)
-        aucs.append(mean_auc(cross_validate(shuffled, folds, recipe)))
-        hopeless = sum(auc >= validation.auc for auc in aucs) + 1 > ALPHA * (MOST_SHUFFLES + 1)
-        if shuffles is None and (hopeless or _is_far_above(task, validation.auc, aucs)):
-            break
+    fold_aucs = []
+    with workers.run(calls()) as results:
+        for index, is_last, auc in results:
+            finished_fit(index)
+            fold_aucs.append(auc)
+            if is_last:
+                aucs.append(float(np.nanmean(fold_aucs)))
+                fold_aucs.clear()
+                if shuffles is None and _is_clear(task, validation.auc, aucs):
+                    break
     return aucs
+
+
+def _shuffled_fold(task: Task, fold: Fold, recipe: Recipe, shuffle: int, is_last: bool) -> tuple[int, bool, float]:
+    return shuffle, is_last, validate_fold(task, fold, recipe).auc
+
+
+def _is_clear(task: Task, observed: float, aucs: Sequence[float]) -> bool:
+    cannot_pass = sum(auc >= observed for auc in aucs) + 1 > ALPHA * (MOST_SHUFFLES + 1)
+    return cannot_pass or _is_far_above(task, observed, aucs)
 
 
 def _is_far_above(task: Task, observed: float, aucs: Sequence[float]) -> bool:
@@ -57,7 +83,7 @@ def _is_far_above(task: Task, observed: float, aucs: Sequence[float]) -> bool:
         return False
     # A few shuffles can agree by luck, so their spread is never taken as less than sampling alone gives.
     spread = max(np.std(aucs, ddof=1), np.sqrt(auc_variance(0.5, task.patients_by_class())))
-    distance = (observed - max(np.mean(aucs), 0.5)) / (spread * np.sqrt(1 + 1 / len(aucs)))
+    distance = (observed - max(float(np.mean(aucs)), 0.5)) / (spread * np.sqrt(1 + 1 / len(aucs)))
     return bool(student.sf(distance, len(aucs) - 1) < CLEAR_TAIL)
 
 
@@ -82,6 +108,7 @@ def judge(task: Task, observed: float, shuffled: list[float], random: list[float
     matched = sum(auc >= observed for auc in shuffled)
     p_value = (matched + 1) / (len(shuffled) + 1)
     beaten = float(np.mean(np.array(random) < observed))
+    finding: Finding
     score = f"AUC {observed:.2f}"
     if p_value > ALPHA and not _is_far_above(task, observed, shuffled):
         if matched:

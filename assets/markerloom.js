@@ -1,0 +1,51 @@
+// What has to happen in the browser: the theme, figure export and streamed uploads.
+
+const systemTheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+document.documentElement.dataset.bsTheme = localStorage.getItem("theme") || systemTheme;
+
+window.dash_clientside = {
+  ...window.dash_clientside,
+  markerloom: {
+    theme(clicks) {
+      const root = document.documentElement.dataset;
+      if (clicks) {
+        root.bsTheme = root.bsTheme === "dark" ? "light" : "dark";
+        localStorage.setItem("theme", root.bsTheme);
+      }
+      return root.bsTheme;
+    },
+  },
+};
+
+document.addEventListener("click", ({ target }) => {
+  const exporter = target.closest("[data-figure-format]");
+  const uploader = target.closest("[data-upload-to]");
+  if (exporter) exportFigure(exporter);
+  if (uploader) chooseFile(uploader);
+});
+
+function exportFigure(button) {
+  const plot = button.closest(".panel-card").querySelector(".js-plotly-plot");
+  const { figureFormat: format, figureName: filename } = button.dataset;
+  const onWhite = { data: plot.data, layout: { ...plot.layout, paper_bgcolor: "white" } };
+  const scale = format === "png" ? 3 : 1;
+  Plotly.downloadImage(onWhite, { format, filename, scale, width: plot.clientWidth, height: plot.clientHeight });
+}
+
+// The file goes to the local server as a stream; Dash's own upload would hold it in the page's memory.
+function chooseFile(button) {
+  const picker = Object.assign(document.createElement("input"), { type: "file" });
+  const fill = (props) => dash_clientside.set_props(button.dataset.uploadTo, props);
+  picker.onchange = async () => {
+    const [file] = picker.files;
+    fill({ value: "", placeholder: `Copying ${file.name}…`, disabled: true });
+    try {
+      const reply = await fetch(`/upload?name=${encodeURIComponent(file.name)}`, { method: "PUT", body: file });
+      if (!reply.ok) throw new Error(await reply.text());
+      fill({ value: await reply.text(), placeholder: "", disabled: false });
+    } catch (error) {
+      fill({ placeholder: `Not copied: ${error.message}`, disabled: false });
+    }
+  };
+  picker.click();
+}

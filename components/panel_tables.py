@@ -1,0 +1,43 @@
+"""The tables of the Panel page."""
+
+import pandas as pd
+from dash.development.base_component import Component
+
+from markerloom.components.tables import P_VALUE, Column, table_card
+from markerloom.engine.runs.folder import Run
+
+SCORES = {
+    "auc": "AUC",
+    "graph_auc": "Graph network's AUC",
+    "balanced_accuracy": "Balanced accuracy",
+    "accuracy": "Accuracy",
+    "majority_rate": "Majority rate",
+    "macro_f1": "Macro F1",
+    "precision": "Precision",
+    "recall": "Recall",
+    "specificity": "Specificity",
+    "g_mean": "G-mean",
+}
+
+
+def panel_table(run: Run) -> Component:
+    ranking = run.table("ranking")
+    shown = [
+        Column("rank", "#", "d", 0.3),
+        Column("feature", "Gene", width=1),
+        Column("description", "Name", width=3),
+        Column("higher_in", "Highest in", width=1.1),
+        Column("difference", "Log2 fold change", ".2f", 0.9),
+        Column("adjusted_p", "Adjusted p", P_VALUE, 0.9),
+        Column("selection_frequency", "Chosen in folds", ".0%", 0.85),
+        Column("substitutes", "Could stand in (correlation)", width=3),
+    ]
+    reading = "Best first. Trust most those that many folds chose; fold changes and p describe this cohort only."
+    return table_card("The panel", ranking[ranking["in_panel"]], shown, reading, rows=20)
+
+
+def score_table(run: Run) -> Component:
+    scores = run.summary.validation.model_dump()
+    shown = [Column(name, title, ".3f") for name, title in SCORES.items() if scores[name] is not None]
+    reading = "All from held-out patients; precision, recall, specificity and F1 are means over the classes."
+    return table_card("All scores", pd.DataFrame([scores]), shown, reading)

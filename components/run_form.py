@@ -1,0 +1,126 @@
+"""The form that describes a run. Each control's id names the field of the request that it fills."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, get_args, get_origin
+
+import dash_bootstrap_components as dbc
+import pandas as pd
+from dash import html
+from dash.development.base_component import Component
+
+from markerloom.components.cards import field, fields, file_input, folded, select
+from markerloom.engine.annotations import outcome_columns, patient_column
+from markerloom.engine.methods.registry import METHODS, Method
+from markerloom.engine.runs.request import Request
+
+CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about", "form-network"
+NONE = "(none)"
+
+
+def control_id(group: str, name: Any) -> dict[str, Any]:
+    """`group` is "request", "setting" or "class"."""
+    return {"form": group, "name": name}
+
+
+def _number(name: str, value: object, placeholder: str = "", group: str = "request") -> Component:
+    # Text, so that a value such as 2.5 folds reaches the request's check and is not silently blanked by the browser.
+    text = "" if value is None else str(value)
+    return dbc.Input(id=control_id(group, name), value=text, placeholder=placeholder, inputmode="decimal")
+
+
+def _choice(name: str, options: Mapping[str, str] | list[str], value: str | None) -> Component:
+    return select(control_id("request", name), options, value)
+
+
+def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
+    outcomes = outcome_columns(samples)
+    references = [f"{column}={value}" for column in outcomes for value in sorted(samples[column].dropna().unique())]
+    methods = {method.name: f"{method.name}: {method.title}" for method in METHODS.values()}
+    patients = {NONE: patient_column(samples) or "From TCGA barcodes, if any"} | {name: name for name in samples}
+    return [
+        fields(
+            field("Outcome", _choice("label", outcomes, request.label)),
+            field("Panel size", _number("size", request.size, "Let the method choose")),
+            field("Method", _choice("method", methods, request.method), html.Span(id=ABOUT), wide=True),
+        ),
+        folded(
+            "Classes and reference",
+            html.Div(id=CLASSES),
+            fields(
+                field(
+                    "Reference group",
+                    _choice("reference", [NONE, *references], request.reference),
+                    "Usually normal tissue.",
+                ),
+                field(
+                    "Patient column",
+                    _choice("patient", patients, request.patient),
+                    "A patient's samples stay in one fold.",
+                ),
+            ),
+        ),
+        folded(
+            "Validation",
+            fields(
+                field("Folds", _number("folds", request.folds)),
+                field("Repeats", _number("repeats", request.repeats)),
+                field(
+                    "Label shuffles",
+                    _number("permutations", request.permutations, "Until clear"),
+                    "0 skips the verdict.",
+                ),
+                field("Seed", _number("seed", request.seed)),
+            ),
+        ),
+        folded(
+            "Method settings",
+            fields(id=SETTINGS),
+            fields(
+                field(
+                    "Device",
+                    _choice("device", {"auto": "GPU if there is one", "cpu": "CPU", "cuda": "GPU"}, request.device),
+                ),
+                field("Your own network", file_input(NETWORK, request.network), "Two columns of genes, then a weight."),
+            ),
+        ),
+    ]
+
+
+def class_fields(labels: pd.Series, request: Request) -> list[Component]:
+    sizes = labels.value_counts().sort_index()
+    names = {name: "" if name in request.drop else request.merge.get(name, name) for name in sizes.index}
+    inputs = [
+        field(
+            f"{name} ({size} samples)",
+            dbc.Input(id=control_id("class", name), value=names[name], placeholder="Left out"),
+        )
+        for name, size in sizes.items()
+    ]
+    return [
+        html.P("Give classes one name to merge them, or clear a name to leave it out.", className="muted mt-2"),
+        fields(*inputs),
+    ]
+
+
+def setting_fields(method: Method, values: Mapping[str, Any]) -> list[Component]:
+    controls = []
+    for name, info in method.settings.model_fields.items():
+        value = values.get(name, info.default)
+        if info.annotation is bool:
+            control = select(control_id("setting", name), {"True": "Yes", "False": "No"}, str(value))
+        elif get_origin(info.annotation) is Literal:
+            control = select(control_id("setting", name), list(get_args(info.annotation)), value)
+        else:
+            control = _number(name, value, group="setting")
+        controls.append(field(info.title or name, control, info.description))
+    return controls
+
+
+def filled_values(groups: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """The fields of a request, from each group's values by name. Empty controls keep their defaults."""
+    typed = {group: {name: (value or "").strip() for name, value in values.items()} for group, values in groups.items()}
+    return {name: value for name, value in typed["request"].items() if value not in ("", NONE)} | {
+        "settings": {name: value for name, value in typed["setting"].items() if value},
+        "drop": [name for name, new in typed["class"].items() if not new],
+        "merge": {name: new for name, new in typed["class"].items() if new and new != name},
+    }

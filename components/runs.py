@@ -1,0 +1,75 @@
+"""A run's progress, and its line in the list of runs."""
+
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from markerloom.components.cards import icon, notice, tool
+from markerloom.engine.runs.history import Entry
+from markerloom.engine.runs.jobs import Status
+from markerloom.engine.runs.progress import STAGES
+
+FINDINGS = {
+    "real": ("good", "Better than chance"),
+    "generic": ("warn", "Like random genes"),
+    "unclear": ("warn", "Unclear"),
+    "chance": ("bad", "No better than chance"),
+}
+
+
+def run_title(entry: Entry) -> str:
+    request = entry.run.summary.request if entry.run else entry.request
+    return f"{request.method} on {request.label}"
+
+
+def progress_bar(status: Status) -> Component:
+    percent = 100 if status.state == "done" else max(2, round(100 * status.progress.fraction))
+    return html.Div(html.Div(className="progress-bar", style={"width": f"{percent}%"}), className="progress")
+
+
+def progress_report(entry: Entry, results_link: str) -> list[Any]:
+    status, progress = entry.status, entry.status.progress
+    stages = STAGES[:-1] if entry.request.permutations == 0 else STAGES
+    reached = {"queued": -1, "done": len(stages)}.get(status.state, STAGES.index(progress.stage))
+    marks = []
+    for index, stage in enumerate(stages):
+        state, symbol = ("past", "check-circle-fill") if index < reached else ("", "circle")
+        if index == reached:
+            state, symbol = "current", "arrow-right-circle-fill" if status.is_active else "x-circle"
+        marks.append(html.Li([icon(symbol), stage], className=state))
+    remarks = {
+        "queued": "Waiting for its turn.",
+        "running": " · ".join(filter(None, [progress.detail, progress.time_left, progress.device])),
+        "done": " · ".join(filter(None, ["Finished", progress.device])),
+        "cancelled": "Cancelled.",
+    }
+    outcome = (
+        notice(status.error, "bad") if status.state == "failed" else html.P(remarks[status.state], className="muted")
+    )
+    results = dcc.Link("See the panel", href=results_link, className="btn btn-primary mt-3") if entry.run else None
+    return [
+        html.P(run_title(entry), className="mb-2"),
+        progress_bar(status),
+        html.Ol(marks, className="stages"),
+        outcome,
+        results,
+    ]
+
+
+def run_row(entry: Entry, href: str, cancel_id: dict[str, str]) -> Component:
+    summary = entry.run.summary if entry.run else None
+    details = [f"{entry.started.astimezone():%d %b %H:%M}"]
+    tone, label = "bad" * (entry.status.state == "failed"), entry.status.state.capitalize()
+    if summary:
+        details += [summary.cohort.name, f"{len(summary.panel)} {summary.unit}", f"AUC {summary.validation.auc:.2f}"]
+        if summary.verdict:
+            tone, label = FINDINGS[summary.verdict.finding]
+    text = html.Div([dcc.Link(run_title(entry), href=href), html.P(" · ".join(details), className="muted")])
+    cancel = tool("Cancel", "Stop this run", id=cancel_id) if entry.status.is_active else None
+    return html.Div([text, html.Span(label, className=f"tag {tone}"), cancel], className="run-row")
+
+
+def spinner(text: str) -> Component:
+    return notice([dbc.Spinner(size="sm", spinner_class_name="me-2"), text])

@@ -1,0 +1,84 @@
+"""Figures of how well a panel did on held-out samples."""
+
+import numpy as np
+
+from markerloom.components.figures import Figure, axis, category_axis, dots, figure, guide, line, plain_all
+from markerloom.components.palette import ACCENT, NEUTRAL, SEQUENTIAL, SERIES_COLOURS, class_colours
+from markerloom.engine.runs.folder import Run
+from markerloom.engine.runs.summary import Summary
+
+_UNIT_RANGE = [-0.02, 1.02]
+
+
+def _class_curves(run: Run, table: str, x: str, y: str, titles: tuple[str, str], mode: str) -> Figure:
+    # With two classes, one curve mirrors the other.
+    classes = run.classes[:1] if len(run.classes) == 2 else run.classes
+    colours, parts = class_colours(run.classes), run.table(table).groupby("class")
+    traces = [line(part[x], part[y], name, colours[name], mode=mode) for name, part in parts if name in classes]
+    axes = [axis(title, range=_UNIT_RANGE, tickformat=".0%") for title in titles]
+    return figure(traces, *axes, shapes=[guide([0, 1], [0, 1])], showlegend=True)
+
+
+def roc(run: Run) -> Figure:
+    return _class_curves(run, "roc", "false_positive_rate", "sensitivity", ("False alarms", "Cases found"), "lines")
+
+
+def calibration(run: Run) -> Figure:
+    titles = ("Predicted probability", "Share truly in the class")
+    return _class_curves(run, "calibration", "predicted", "observed", titles, "lines+markers")
+
+
+def confusion(run: Run) -> Figure:
+    shares = run.table("confusion").pivot(index="class", columns="call", values="share")
+    cells = {
+        "type": "heatmap",
+        "z": shares.to_numpy().tolist(),
+        "x": plain_all(shares.columns),
+        "y": plain_all(shares.index),
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": SEQUENTIAL,
+        "showscale": False,
+        "texttemplate": "%{z:.0%}",
+        "textfont": {"size": 15 if len(shares) < 5 else 11},
+        "xgap": 3,
+        "ygap": 3,
+        "hoverinfo": "skip",
+    }
+    return figure([cells], category_axis("Called as"), category_axis("True class", autorange="reversed"))
+
+
+def score_by_size(run: Run) -> Figure:
+    parts = run.table("sizes").groupby("classifier", sort=False)
+    traces = [
+        line(part["size"], part["auc"], name, colour)
+        for (name, part), colour in zip(parts, SERIES_COLOURS, strict=False)
+    ]
+    chosen = guide([len(run.summary.panel)] * 2, [0, 1], yref="paper")
+    sizes = axis(f"Number of {run.summary.unit}", type="log", tickvals=[1, 2, 3, 5, 10, 20, 50])
+    return figure(traces, sizes, axis("Out-of-fold AUC", hoverformat=".3f"), shapes=[chosen])
+
+
+def against_chance(summary: Summary) -> Figure:
+    validation, traces = summary.validation, []
+    rows = (
+        {"Shuffled labels": summary.verdict.shuffled_aucs, "Random genes": summary.verdict.random_aucs}
+        if summary.verdict
+        else {}
+    )
+    for row, (name, aucs) in enumerate(rows.items()):
+        jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(aucs))
+        traces.append(dots(aucs, (row + jitter).tolist(), name, NEUTRAL, hoverinfo="x"))
+    scores = {
+        "Graph network": (validation.graph_auc, validation.graph_auc_interval),
+        "This panel": (validation.auc, validation.auc_interval),
+    }
+    names = list(rows)
+    for name, (auc, interval) in scores.items():
+        if auc is not None and interval is not None:
+            traces.append(line(interval, [len(names)] * 2, name, ACCENT, mode="lines", hoverinfo="x"))
+            traces.append(dots([auc], [len(names)], name, ACCENT, marker={"color": ACCENT, "size": 13}, hoverinfo="x"))
+            names.append(name)
+    kinds = axis(tickvals=list(range(len(names))), ticktext=names, range=[-0.6, len(names) - 0.4], zeroline=False)
+    chance = guide([0.5, 0.5], [0, 1], yref="paper")
+    return figure(traces, axis("Out-of-fold AUC", hoverformat=".3f"), kinds, shapes=[chance], showlegend=False)

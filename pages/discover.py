@@ -1,0 +1,153 @@
+"""The Discover page: start a run, follow it, and return to earlier ones."""
+
+from pathlib import Path
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import ALL, Input, Output, State, callback, ctx, html, no_update
+from dash.development.base_component import Component
+
+from markerloom.components import run_form as form
+from markerloom.components.cards import card, columns, empty_state, field, folded, grid, notice
+from markerloom.components.runs import progress_report, run_row
+from markerloom.engine.annotations import outcome_columns, suggested_outcome
+from markerloom.engine.errors import InputError
+from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD
+from markerloom.engine.methods.base import DEFAULT_SIZE
+from markerloom.engine.methods.registry import DEFAULT_METHOD, METHODS
+from markerloom.engine.runs.history import history, import_run
+from markerloom.engine.runs.jobs import all_jobs, start_job
+from markerloom.engine.runs.request import Request
+from markerloom.pages.shell.context import SHOWN, URL, Context
+from markerloom.pages.shell.follower import MILESTONES, PROGRESS
+from markerloom.pages.shell.page import page
+
+RUN, PROBLEM, REPORT, RUNS = "run", "run-problem", "run-report", "run-list"
+FOLDER, OPEN, OPEN_PROBLEM = "open-folder", "open-run", "open-problem"
+GROUPS = ("request", "setting", "class")
+
+
+@page("/discover", "Discover", "search", "Find a panel.", needs_run=False)
+def layout(context: Context) -> Component:
+    samples = context.cohort.samples
+    if not outcome_columns(samples):
+        advice = "No column splits this cohort's samples into classes. Import it again, with a sample table."
+        return empty_state("No outcome to predict", advice, "Go to Cohort", context.link("/"))
+    start = [html.Div(id=PROBLEM, className="mb-2"), dbc.Button("Run", id=RUN, className="px-5")]
+    opener = folded(
+        "Open a run folder",
+        field(
+            "Folder",
+            dbc.InputGroup([dbc.Input(id=FOLDER), dbc.Button("Open", id=OPEN)]),
+            "From the command line or a colleague.",
+        ),
+        html.Div(id=OPEN_PROBLEM),
+    )
+    return grid(
+        html.Div(card("New run", *form.run_form(samples, _starting_request(context)), *start), style=columns(6)),
+        html.Div(
+            [card("Progress", html.Div(id=REPORT)), card("Runs", html.Div(id=RUNS, className="mt-2"), opener)],
+            className="stack",
+            style=columns(6),
+        ),
+    )
+
+
+def _starting_request(context: Context) -> Request:
+    """The current run's settings, so that it can be changed and rerun."""
+    cohort, entry, outcome = context.cohort, context.entry, context.query.get("outcome")
+    if entry and entry.cohort == cohort.id and outcome in (None, "", entry.request.label):
+        return entry.request
+    method = DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD
+    return Request(
+        source=cohort.source, label=outcome or suggested_outcome(cohort.samples), method=method, size=DEFAULT_SIZE
+    )
+
+
+@callback(Output(form.CLASSES, "children"), Input(form.control_id("request", "label"), "value"), State(SHOWN, "data"))
+def show_classes(label: str, shown: dict[str, str]) -> list[Component]:
+    context = Context.of(shown | {"outcome": label})
+    return form.class_fields(context.cohort.samples[label], _starting_request(context))
+
+
+@callback(
+    Output(form.SETTINGS, "children"),
+    Output(form.ABOUT, "children"),
+    Input(form.control_id("request", "method"), "value"),
+    State(SHOWN, "data"),
+)
+def show_settings(name: str, shown: dict[str, str]) -> tuple[list[Component], str]:
+    request, method = _starting_request(Context.of(shown)), METHODS[name]
+    return form.setting_fields(method, request.settings if request.method == name else {}), method.description
+
+
+@callback(
+    Output(URL, "href", allow_duplicate=True),
+    Output(PROBLEM, "children"),
+    Input(RUN, "n_clicks"),
+    State(SHOWN, "data"),
+    State(form.NETWORK, "value"),
+    [State(form.control_id(group, ALL), "value") for group in GROUPS],
+    prevent_initial_call=True,
+)
+def start_run(clicks: int | None, shown: dict[str, str], network: str | None, *_values: Any) -> tuple[Any, Any]:
+    if not clicks:
+        return no_update, no_update
+    groups = {
+        group: {control["id"]["name"]: control.get("value") for control in controls}
+        for group, controls in zip(GROUPS, ctx.states_list[2:], strict=True)
+    }
+    groups["request"]["network"] = network
+    cohort = Context.of(shown).cohort
+    try:
+        job = start_job(Request.checked(source=cohort.source, **form.filled_values(groups)), cohort.id)
+    except InputError as error:
+        return no_update, notice(str(error), "bad")
+    return f"/discover?cohort={cohort.id}&run={job.id}", None
+
+
+@callback(Output(REPORT, "children"), Input(PROGRESS, "data"), Input(MILESTONES, "data"), State(SHOWN, "data"))
+def show_progress(_progress: object, _milestones: object, shown: dict[str, str]) -> Any:
+    context = Context.of(shown)
+    if context.entry is None:
+        return html.P("Press Run. You can leave this page or close the tab while it works.", className="muted")
+    return progress_report(context.entry, context.link("/panel"))
+
+
+@callback(Output(RUNS, "children"), Input(MILESTONES, "data"), State(SHOWN, "data"))
+def list_runs(_milestones: object, shown: dict[str, str]) -> Any:
+    rows = [
+        run_row(
+            e, f"/{'panel' if e.run else 'discover'}?cohort={e.cohort or shown['cohort']}&run={e.id}", {"cancel": e.id}
+        )
+        for e in history().values()
+    ]
+    return rows or html.P("None yet.", className="muted mb-2")
+
+
+@callback(
+    Output(MILESTONES, "data", allow_duplicate=True), Input({"cancel": ALL}, "n_clicks"), prevent_initial_call=True
+)
+def cancel_run(clicks: list[int | None]) -> Any:
+    if not any(clicks) or not ctx.triggered_id:
+        return no_update
+    for job in all_jobs():
+        if job.id == ctx.triggered_id["cancel"]:
+            job.cancel()
+    return {}
+
+
+@callback(
+    Output(URL, "href", allow_duplicate=True),
+    Output(OPEN_PROBLEM, "children"),
+    Input(OPEN, "n_clicks"),
+    State(FOLDER, "value"),
+    prevent_initial_call=True,
+)
+def open_folder(clicks: int | None, folder: str | None) -> tuple[Any, Any]:
+    if not clicks or not folder:
+        return no_update, no_update
+    try:
+        return f"/panel?run={import_run(Path(folder.strip(chr(34) + ' ')).expanduser())}", None
+    except InputError as error:
+        return no_update, notice(str(error), "bad")

@@ -1,0 +1,73 @@
+"""The sidebar, and the frame that holds each page."""
+
+from typing import Any
+
+import dash
+import dash_bootstrap_components as dbc
+from dash import ClientsideFunction, Input, Output, callback, clientside_callback, dcc, html
+from dash.development.base_component import Component
+
+from markerloom.components.cards import aria, icon
+from markerloom.components.runs import progress_bar, run_title
+from markerloom.engine.runs.jobs import all_jobs
+from markerloom.pages.shell.context import URL, Context
+from markerloom.pages.shell.follower import MILESTONES, PROGRESS, follower_parts
+from markerloom.pages.shell.page import PAGES
+
+THEME = "theme"
+_NAVIGATION, _CURRENT, _ACTIVITY, _SWITCH = "navigation", "current", "activity", "theme-switch"
+
+
+def frame() -> Component:
+    sidebar = [
+        html.Div([html.Img(src="/assets/icon.svg", width=28, alt=""), "Markerloom"], className="brand"),
+        html.Nav(id=_NAVIGATION, className="nav flex-column", **aria(label="Pages")),
+        html.Div([html.Div(id=_CURRENT), html.Div(id=_ACTIVITY)], className="context"),
+        html.Div(
+            [
+                html.P("For research use only", className="muted"),
+                html.Button(icon("circle-half"), id=_SWITCH, className="tool", **aria(label="Switch light and dark")),
+            ],
+            className="d-flex justify-content-between align-items-center px-2",
+        ),
+    ]
+    return html.Div(
+        [
+            dcc.Location(id=URL, refresh="callback-nav"),
+            dcc.Store(id=THEME),
+            *follower_parts(),
+            html.Aside(sidebar, className="sidebar"),
+            html.Main(dash.page_container, className="content"),
+        ]
+    )
+
+
+clientside_callback(ClientsideFunction("markerloom", "theme"), Output(THEME, "data"), Input(_SWITCH, "n_clicks"))
+
+
+@callback(
+    Output(_NAVIGATION, "children"),
+    Output(_CURRENT, "children"),
+    Input(URL, "pathname"),
+    Input(URL, "search"),
+    Input(MILESTONES, "data"),
+)
+def show_context(path: str, search: str, _milestones: object) -> tuple[list[Component], list[Any]]:
+    context = Context.of_search(search)
+    links = [
+        dbc.NavLink([icon(page.icon), page.name], href=context.link(page.path), active=page.path == path)
+        for page in PAGES.values()
+    ]
+    entry = context.entry
+    # A run brought in from elsewhere belongs to none of the stored cohorts.
+    is_foreign = entry and entry.run and entry.cohort is None and PAGES.get(path) and PAGES[path].needs_run
+    cohort = context.run.summary.cohort.name if is_foreign else context.cohort.overview.name
+    return links, [html.H3("Cohort"), cohort, html.H3("Run"), run_title(entry) if entry else "None yet"]
+
+
+@callback(Output(_ACTIVITY, "children"), Input(PROGRESS, "data"), Input(MILESTONES, "data"))
+def show_activity(_progress: object, _milestones: object) -> list[Component] | None:
+    running = next((status for job in all_jobs() if (status := job.status()).state == "running"), None)
+    if running is None:
+        return None
+    return [html.P(running.progress.stage, className="muted mt-2 mb-1"), progress_bar(running)]

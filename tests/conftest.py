@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from markerloom.engine import simulate_cohort
+from markerloom.engine.task import Task
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("MARKERLOOM_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("MARKERLOOM_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.exists():
+        pytest.skip("The public test cohorts are absent; set MARKERLOOM_TEST_DATA to their folder.")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def markerloom():
+    """Run the command line in a process of its own."""
+
+    def call(*arguments):
+        command = [sys.executable, "-P", "-m", "markerloom.app", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def demo_run(markerloom, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo") / "run"
+    done = markerloom("run", "demo", "--method", "supernode", "--size", 10, "--permutations", 0, "--out", folder)
+    assert done.returncode == 0, done.stderr
+    return folder
+
+
+@pytest.fixture(scope="session")
+def simulated_task():
+    """Build a task and its simulation; the simulated normals are the reference."""
+
+    def build(**options):
+        simulation = simulate_cohort(**options)
+        cohort = simulation.cohort
+        reference = (cohort.samples["tissue"] == "normal").to_numpy()
+        return Task.build(cohort.expression, cohort.samples["class"], cohort.genes, reference=reference), simulation
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def write_cohort():
+    """Save a cohort as an expression table and a sample table."""
+
+    def write(cohort, folder):
+        cohort.expression.T.to_csv(folder / "expression.tsv", sep="\t", float_format="%.4f")
+        cohort.samples.to_csv(folder / "samples.csv")
+        return folder / "expression.tsv", folder / "samples.csv"
+
+    return write

@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import metrics as reference
+
+from markerloom.engine.validation.folds import draw_folds
+from markerloom.engine.validation.interval import auc_interval
+from markerloom.engine.validation.metrics import call_scores, confusion, macro_auc, nogueira_stability
+from markerloom.engine.validation.verdict import judge, shuffle_labels
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def task(simulated_task):
+    task, _ = simulated_task(samples=90, genes=60, classes=3, reference=20)
+    return replace(task, patients=np.r_[np.arange(90) % 45, np.arange(35, 55)])
+
+
+def test_folds_keep_patients_whole_and_classes_even(task):
+    folds = draw_folds(task, 5, repeats=2)
+    for fold in folds:
+        assert not set(task.patients[fold.train]) & set(task.patients[fold.test])
+        assert np.bincount(task.labels[fold.test]).tolist() == [6, 6, 6]
+    assert sorted(np.concatenate([fold.test for fold in folds[:5]])) == task.labelled.tolist()
+    assert folds[0].test.tolist() != folds[5].test.tolist()
+
+
+def test_a_small_class_lowers_the_number_of_folds(task):
+    few = task.subset(np.flatnonzero((task.labels != 2) | (task.patients < 9)))
+    folds = draw_folds(few, 5)
+    assert len(folds) == 3
+    assert all(2 in few.labels[fold.test] for fold in folds)
+
+
+def test_scores_match_scikit_learn():
+    labels = RNG.integers(3, size=200)
+    probabilities = RNG.dirichlet(np.ones(3), 200).round(1) + np.eye(3)[labels] / 5
+    calls = probabilities.argmax(axis=1)
+    aucs = [reference.roc_auc_score(labels == label, probabilities[:, label]) for label in range(3)]
+    recalls = reference.recall_score(labels, calls, average=None)
+    assert macro_auc(labels, probabilities) == pytest.approx(np.mean(aucs))
+    assert call_scores(confusion(labels, calls, 3)) == pytest.approx(
+        {
+            "balanced_accuracy": reference.balanced_accuracy_score(labels, calls),
+            "accuracy": reference.accuracy_score(labels, calls),
+            "macro_f1": reference.f1_score(labels, calls, average="macro"),
+            "precision": reference.precision_score(labels, calls, average="macro"),
+            "recall": recalls.mean(),
+            "specificity": np.mean([reference.recall_score(labels != c, calls != c) for c in range(3)]),
+            "g_mean": np.exp(np.log(recalls).mean()),
+            "majority_rate": np.bincount(labels).max() / 200,
+        }
+    )
+
+
+def test_stability_matches_its_definition():
+    chosen = RNG.random((8, 40)) < np.linspace(0, 0.7, 40)
+    share = chosen.mean()
+    expected = 1 - chosen.var(axis=0, ddof=1).mean() / (share * (1 - share))
+    assert nogueira_stability([np.flatnonzero(row) for row in chosen], 40) == pytest.approx(expected)
+    assert nogueira_stability([["a", "b"]] * 3, 40) == 1
+
+
+def test_the_interval_has_width_at_a_perfect_score_and_narrows_with_more_patients():
+    few, many = (auc_interval(np.ones(5), 5, np.array([size, size])) for size in (20, 500))
+    assert few[0] < many[0] < many[1] == 1
+
+
+def test_the_interval_widens_when_folds_disagree():
+    steady = auc_interval(np.full(5, 0.8), 5, np.array([100, 100]))
+    erratic = auc_interval(np.array([0.6, 1, 0.65, 0.95, 0.8]), 5, np.array([100, 100]))
+    assert erratic[0] < steady[0] < 0.8 < steady[1] < erratic[1]
+
+
+def test_a_shuffle_moves_a_patients_samples_together(task):
+    shuffled = shuffle_labels(replace(task, reference=task.labels <= 0), np.random.default_rng(0))
+    assert (shuffled.labels != task.labels).any()
+    assert shuffled.labels[:45].tolist() == shuffled.labels[45:90].tolist()
+    assert sorted(shuffled.labels) == sorted(task.labels)
+    assert shuffled.reference.tolist() == (shuffled.labels <= 0).tolist()
+
+
+@pytest.mark.parametrize(
+    ("observed", "shuffled", "random", "finding"),
+    [
+        (0.55, [0.6, 0.58], [0.5] * 40, "chance"),
+        (0.62, [0.5, 0.45, 0.55], [0.5] * 40, "unclear"),
+        (0.62, np.linspace(0.4, 0.6, 19), [0.5] * 40, "real"),
+        (0.99, np.linspace(0.45, 0.55, 10), [0.6] * 40, "real"),
+        (0.9, np.linspace(0.4, 0.6, 19), np.linspace(0.8, 0.95, 40), "generic"),
+    ],
+)
+def test_the_verdict(task, observed, shuffled, random, finding):
+    verdict = judge(task, observed, list(shuffled), list(random))
+    assert verdict.finding == finding
+    assert ("no better than chance" in verdict.sentence) == (finding == "chance")
