@@ -17,6 +17,7 @@ from markerloom.components.palette import HIGHLIGHT, INK, NEUTRAL, SURFACE
 Element = dict[str, Any]
 Rule = dict[str, Any]
 
+LAYOUT: Any = {"name": "preset", "fit": True, "padding": 14}
 TALL = "max(440px, calc(100vh - 210px))"
 
 
@@ -30,6 +31,19 @@ def node(identifier: str, label: str, x: float, y: float, classes: str = "", **d
 
 def edge(source: str, target: str, classes: str = "", **data: Any) -> Element:
     return {"data": {"source": source, "target": target, **data}, "classes": classes}
+
+
+def renamed(elements: Sequence[Element], prefix: str) -> list[Element]:
+    """With ids that no other view shares, so that Cytoscape replaces every element and patches none.
+
+    Patching silently drops the children of a parent that has left, and remounting fails under a moving mouse.
+    """
+    references = ("id", "source", "target", "parent")
+    return [
+        element
+        | {"data": {key: prefix + value if key in references else value for key, value in element["data"].items()}}
+        for element in elements
+    ]
 
 
 def rule(selector: str, **style: Any) -> Rule:
@@ -83,7 +97,9 @@ def graph(
     view = cyto.Cytoscape(
         id=part_id("view", name),
         elements=list(elements),
-        layout={"name": "preset", "fit": True, "padding": 14},
+        layout=LAYOUT,
+        # The automatic refresh runs on a timer, which can fire after the page has gone.
+        autoRefreshLayout=False,
         stylesheet=[*base_rules("light"), *rules],
         style={"width": "100%", "height": height},
         responsive=True,

@@ -66,7 +66,7 @@ def scatter_3d(run: Run) -> Figure:
     values, colours = panel_values(run).iloc[:, :3], class_colours(run.classes)
     traces = [
         {"type": "scatter3d", "mode": "markers", "name": plain(name), "hoverinfo": "name"}
-        | {"marker": {"size": 3.5, "color": colours[name], "opacity": 0.85}}
+        | {"marker": {"size": 4, "color": colours[name], "opacity": 0.85}}
         | dict(zip("xyz", part.T.to_numpy().tolist(), strict=True))
         for name, part in values.groupby("class")
     ]

@@ -8,7 +8,7 @@ from markerloom.engine.runs.folder import Run
 
 SCORES = {
     "auc": "AUC",
-    "graph_auc": "Graph network's AUC",
+    "graph_auc": "Graph AUC",
     "balanced_accuracy": "Balanced accuracy",
     "accuracy": "Accuracy",
     "majority_rate": "Majority rate",

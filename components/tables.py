@@ -61,7 +61,7 @@ def table_card(
         columnDefs=[_definition(f"c{index}", column) for index, column in enumerate(shown)],
         dashGridOptions=options,
         className="table-grid",
-        style={"height": HEADER_HEIGHT + ROW_HEIGHT * min(max(len(table), 2), rows) + 4},
+        style={"height": HEADER_HEIGHT + ROW_HEIGHT * min(len(table) or 2, rows) + 4},
     )
     tools = [tool("TSV", "Save this table", id=part_id("export", name)), dcc.Download(id=part_id("file", name))]
     return card(title, body, reading=reading, tools=tools, span=span)

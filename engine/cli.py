@@ -48,6 +48,7 @@ def run(
     ] = None,
     seed: Annotated[int, option("Seeds the folds and the method.", "N")] = 0,
     device: Annotated[Literal["auto", "cpu", "cuda"], option("Where graph networks are trained.")] = "auto",
+    workers: Annotated[int | None, option("Fits at once; by default, as cores and free memory allow.", "N")] = None,
 ) -> None:
     """Select a panel, validate it and write a run folder."""
     with clear_errors():
@@ -72,6 +73,7 @@ def run(
             permutations=permutations,
             seed=seed,
             device=device,
+            workers=workers,
         )
         # Imported here so that help and the dashboard start without scikit-learn and torch.
         from markerloom.engine.runs.pipeline import execute

@@ -29,10 +29,10 @@ class Workers:
     processes: bool = False
 
     @classmethod
-    def available(cls, data_bytes: int, processes: bool) -> "Workers":
+    def available(cls, data_bytes: int, processes: bool, requested: int | None = None) -> "Workers":
         each = _COPIES_OF_THE_DATA * data_bytes + _PROCESS_BYTES * processes
         by_memory = int(0.6 * psutil.virtual_memory().available / each)
-        return cls(max(1, min(cpu_count(only_physical_cores=True), MOST_WORKERS, by_memory)), processes)
+        return cls(requested or max(1, min(cpu_count(only_physical_cores=True), MOST_WORKERS, by_memory)), processes)
 
     @contextmanager
     def run(self, calls: Iterable[Callable[[], Result]]) -> Iterator[Iterator[Result]]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dash import Input, Output, State, callback, dcc, html, no_update, remount
+from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import cluster_network, gene_network, graphs
@@ -14,7 +14,7 @@ from markerloom.pages.shell.context import SHOWN, Context
 from markerloom.pages.shell.page import page
 
 GRAPH = "cluster-network"
-CANVAS, OPENED, DETAILS, MEMBERS = "cluster-canvas", "cluster-opened", "cluster-details", "cluster-members"
+OPENED, DETAILS, MEMBERS = "cluster-opened", "cluster-details", "cluster-members"
 CLOSED = "none"
 
 
@@ -46,7 +46,7 @@ def layout(context: Context) -> Component:
         graphs.graph_card(
             "Clusters of the network",
             GRAPH,
-            html.Div(id=CANVAS, style={"height": graphs.TALL}),
+            *graphs.graph(GRAPH, cluster_network.cluster_elements(run, None), cluster_network.RULES),
             gene_network.class_legend(run, "Grey bands are the strongest ties between clusters"),
             reading="Clusters are named for their best gene, and solid ones hold panel genes. Click to open or close.",
             span=8,
@@ -65,7 +65,7 @@ def layout(context: Context) -> Component:
 
 @callback(
     Output(OPENED, "value"),
-    Input(graphs.part_id("view", GRAPH), "tapNodeData", allow_optional=True),
+    Input(graphs.part_id("view", GRAPH), "tapNodeData"),
     State(OPENED, "value"),
     prevent_initial_call=True,
 )
@@ -76,27 +76,27 @@ def toggle(tapped: dict[str, Any] | None, opened: str) -> Any:
 
 
 @callback(
-    Output(CANVAS, "children"),
+    Output(graphs.part_id("view", GRAPH), "elements"),
+    Output(graphs.part_id("view", GRAPH), "layout"),
     Output(DETAILS, "children"),
     Output(MEMBERS, "children"),
     Input(OPENED, "value"),
     State(SHOWN, "data"),
 )
-def show_cluster(choice: str, shown: dict[str, str]) -> tuple[Any, Any, Component]:
+def show_cluster(choice: str, shown: dict[str, str]) -> tuple[Any, Any, Any, Component]:
     context = Context.of(shown)
     run, opened = context.run, None if choice == CLOSED else int(choice)
-    # Remounted, since Cytoscape drops the children of a parent that leaves its elements.
-    canvas = remount(
-        html.Div(graphs.graph(GRAPH, cluster_network.cluster_elements(run, opened), cluster_network.RULES))
-    )
+    elements = cluster_network.cluster_elements(run, opened)
+    # Only a layout that differs from the last is run again.
+    refit = graphs.LAYOUT | {"view": choice}
     if opened is None:
-        return canvas, None, _members(run, None)
+        return elements, refit, None, _members(run, None)
     cluster = run.table("clusters").set_index("cluster").loc[opened]
     pathways = dcc.Link(
         cluster["term"] if isinstance(cluster["term"], str) else "None significant",
         href=context.link("/enrichment", list=f"Cluster {opened}"),
     )
-    return canvas, facts({"Genes": str(cluster["genes"]), "Top pathway": pathways}), _members(run, opened)
+    return elements, refit, facts({"Genes": str(cluster["genes"]), "Top pathway": pathways}), _members(run, opened)
 
 
 def _members(run: Run, opened: int | None) -> Component:

@@ -89,7 +89,7 @@ def show_terms(name: str, library: str, shown: dict[str, str]) -> list[Component
 
 @callback(
     Output(URL, "href", allow_duplicate=True),
-    Input(tables.part_id("grid", TABLE), "selectedRows", allow_optional=True),
+    Input(tables.part_id("grid", TABLE), "selectedRows"),
     State(LIST, "value"),
     State(LIBRARY, "value"),
     State(SHOWN, "data"),

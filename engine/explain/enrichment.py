@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from gseapy.stats import calc_pvalues
 from scipy.stats import false_discovery_control
 
 from markerloom.engine.knowledge.gene_sets import LIBRARIES, gene_sets
@@ -42,6 +41,9 @@ def over_representation(genes: Iterable[str], sets: Mapping[str, set[str]], back
 
     Gseapy omits the sets with no overlap, so the false discovery rate is computed here, over all of them.
     """
+    # Imported here, as it loads matplotlib, which only the process that explains the final panel should pay for.
+    from gseapy.stats import calc_pvalues
+
     query = set(genes)
     # Sets with the same size and overlap have the same result, so gseapy tests one of each kind.
     overlaps = {term: hits for term, members in sets.items() if (hits := query & members)}

@@ -92,13 +92,13 @@ def _without_empty(values: pd.DataFrame, path: Path, repairs: list[str]) -> pd.D
     gaps = pd.isna(values.to_numpy())
     empty_samples, empty_features = gaps.all(axis=1), gaps.all(axis=0)
     # HTSeq ends its counts with totals such as __no_feature, which would distort the library size.
-    totals = values.columns.str.startswith("__")
+    totals = values.columns.str.fullmatch(r"__.*|(grand )?totals?:?|sum", case=False)
     if (empty_features | totals).all():
         raise InputError(f"{path.name} holds no values.")
     for kind, ids in [
         ("samples with no values", values.index[empty_samples]),
         ("features with no values", values.columns[empty_features]),
-        ("rows that count unassigned reads", values.columns[totals]),
+        ("rows of totals", values.columns[totals]),
     ]:
         if len(ids):
             repairs.append(f"Left out {kind}: {quoted(ids)}.")

@@ -64,7 +64,7 @@ class Study:
             task=task,
             recipe=Recipe(request.method, request.size, request.settings, request.seed, request.device, layers),
             folds=draw_folds(task, request.folds, request.repeats, request.seed),
-            workers=Workers.available(task.values.nbytes, find_method(request.method).uses_torch),
+            workers=Workers.available(task.values.nbytes, find_method(request.method).uses_torch, request.workers),
         )
 
 
@@ -74,7 +74,7 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
     tracker.report(READING)
     study = Study.prepare(request)
     check_destination(out)
-    tracker.device = _describe_device(request)
+    tracker.device = _describe_device(study)
     shuffles = verdict.FEWEST_SHUFFLES if request.permutations is None else request.permutations
     tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
 
@@ -98,13 +98,19 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
     return summary
 
 
-def _describe_device(request: Request) -> str:
-    if not find_method(request.method).uses_torch:
+def _describe_device(study: Study) -> str:
+    if not find_method(study.request.method).uses_torch:
         return "CPU"
-    # Imported here so that methods without torch never load it.
+    # Asked of a worker, so that this process need not hold torch as well.
+    with study.workers.run([partial(_torch_device, study.request.device)]) as answers:
+        (description,) = answers
+    return description
+
+
+def _torch_device(requested: str) -> str:
     from markerloom.engine.nn.device import describe_device
 
-    return describe_device(request.device)
+    return describe_device(requested)
 
 
 def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, Tables, list[ChartNote]]:

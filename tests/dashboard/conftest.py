@@ -58,14 +58,14 @@ def page(browser, server):
     page = context.new_page()
     page.problems = []
     page.on("console", lambda message: message.type == "error" and page.problems.append(message.text))
-    page.on("pageerror", lambda error: page.problems.append(str(error)))
+    page.on("pageerror", lambda error: page.problems.append(error.stack))
     local = (server.base, "blob:", "data:")
     page.on("request", lambda request: request.url.startswith(local) or page.problems.append(request.url))
     page.goto(server.address)
     yield page
     problems = list(page.problems)
     context.close()
-    assert problems == []
+    assert not problems, "\n".join(problems)
 
 
 @pytest.fixture

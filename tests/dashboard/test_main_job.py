@@ -46,12 +46,12 @@ def test_from_run_to_every_page(page, visit, network):
     expect(page.get_by_text("High in NEG")).to_be_visible()
 
     visit("Clusters")
-    network.click("#c1")
-    network.wait_until("cy.$('#c1').children().length > 2")
+    network.click("[cluster = 1]")
+    network.wait_until("cy.$('[cluster = 1]').children().length > 2")
     expect(page.get_by_text("Genes of cluster 1")).to_be_visible()
-    network.click("#c2")
-    network.wait_until("cy.$('#c2').isParent() && !cy.$('#c1').isParent()")
-    network.click("#c2")
+    network.click("[cluster = 2]")
+    network.wait_until("cy.$('[cluster = 2]').isParent() && !cy.$('[cluster = 1]').isParent()")
+    network.click("[cluster = 2]")
     network.wait_until("cy.nodes().length && !cy.nodes(':parent').length")
 
     visit("Perturbation")
