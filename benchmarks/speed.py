@@ -1,11 +1,23 @@
 """Speed beside the peers, and peak memory. Usage: python benchmarks/speed.py [NAME...]"""
 
 import sys
+from functools import partial
 
+import numpy as np
+import torch
+from graph_networks import CPU, fold_graphs
+from graph_peers import DiffPool
 from mrmr import mrmr_classif
+from tasks import DATA, load_task
 from timing import report_ratio, report_run
 
 from markerloom.engine import PanelClassifier, read_cohort
+from markerloom.engine.networks.edges import Edges
+from markerloom.engine.networks.sample_networks import Reference, SampleNetworks
+from markerloom.engine.nn.device import repeatable
+from markerloom.engine.nn.early_stopping import train_epoch
+from markerloom.engine.nn.hierarchical import HierarchicalNetwork
+from markerloom.engine.validation.folds import draw_folds
 
 
 def supernode():
@@ -24,7 +36,57 @@ def demo_run():
     report_run("The demo's validated supernode run", "demo", "--method", "supernode", "--size", 10)
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [supernode, demo_run]}
+def sample_networks():
+    rng = np.random.default_rng(0)
+    reference, samples = (rng.normal(size=(count, 10_000)).astype("f4") for count in (60, 500))
+    ends = Edges.undirected(rng.integers(10_000, size=(2, 100_200)), np.ones(100_200)).ends[:, :100_000]
+
+    def closed_form():
+        changes = np.empty((ends.shape[1], len(samples)), "f4")
+        with repeatable(0, CPU):
+            for block, change in SampleNetworks(Reference.of(reference), ends, 0.05, "calibrated", CPU).changes(
+                samples
+            ):
+                changes[block] = change.numpy()
+        return changes.T
+
+    def correlations(values):
+        unit = np.ascontiguousarray((values - values.mean(axis=0)).T)
+        unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+        return np.einsum("es,es->e", unit[ends[0]], unit[ends[1]])
+
+    def recomputed():
+        before = correlations(reference)
+        return np.array([correlations(np.vstack([reference, sample])) - before for sample in samples])
+
+    np.testing.assert_allclose(closed_form(), recomputed(), atol=1e-5)
+    report_ratio("SSN, 500 samples by 100,000 edges", closed_form, "recomputed in NumPy", recomputed)
+
+
+def hgnn_epoch():
+    task = load_task("luad_subtype", with_reference=True)
+    with repeatable(0, CPU):
+        training, start, graphs, _ = fold_graphs(task, draw_folds(task, 5)[0])
+
+        def epoch(network):
+            optimiser = torch.optim.Adam(network.parameters(), fused=True)
+            return partial(train_epoch, network, optimiser, graphs, torch.as_tensor(training.labels))
+
+        for truncation in ("vertical", "horizontal"):
+            ours = epoch(HierarchicalNetwork(start, truncation, "global", mask=False))
+            report_ratio(f"An hgnn epoch, {truncation}, no mask", ours, "dense DiffPool", epoch(DiffPool(start)))
+
+
+def brca_runs():
+    files = DATA / "cohorts" / "tcga_brca"
+    for method in ("sfr-gsn", "hgnn"):
+        options = f"--label stage --stages early-late --reference tissue=normal --method {method} --size 10"
+        options += " --repeats 1 --permutations 0"
+        arguments = files / "expression.tsv.gz", "--samples", files / "samples.tsv", *options.split()
+        report_run(f"{method} on tcga_brca", *arguments)
+
+
+BENCHMARKS = {b.__name__: b for b in [supernode, demo_run, sample_networks, hgnn_epoch, brca_runs]}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from markerloom.engine import read_cohort
+from markerloom.engine.annotations import group_stages
 from markerloom.engine.task import Task
 
 DATA = Path(os.environ.get("MARKERLOOM_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
@@ -49,8 +50,7 @@ def load_task(name, with_reference=False):
     cohort = load_cohort(cohort_name)
     labels = cohort.samples[column]
     if column == "stage":
-        stage = labels.str.extract(r"Stage (IV|III|II|I)")[0]
-        labels = stage.map({"I": "early", "II": "early", "III": "late", "IV": "late"})
+        labels = group_stages(labels, "early-late")
     if not with_reference:
         return Task.build(cohort.expression, labels, cohort.genes)
     normal = (cohort.samples["tissue"] == "normal").to_numpy()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from markerloom.components.evidence_figures import short_term
 from markerloom.components.gene_network import gene_nodes, link_edges, with_ids
-from markerloom.components.graphs import Element, edge, node, renamed, rule
+from markerloom.components.graphs import Element, edge, node, rule
 from markerloom.components.palette import ACCENT
 from markerloom.engine.runs.folder import Run
 
@@ -26,10 +26,6 @@ RULES = [
 
 
 def cluster_elements(run: Run, opened: int | None) -> list[Element]:
-    return renamed(_elements(run, opened), f"v{opened}")
-
-
-def _elements(run: Run, opened: int | None) -> list[Element]:
     clusters, links = run.table("clusters"), run.table("cluster_links")
     if opened is None:
         return _ring(clusters) + _link_edges(_strongest(links))

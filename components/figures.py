@@ -8,7 +8,7 @@ from dash import dcc
 from dash.development.base_component import Component
 
 from markerloom.components.cards import card, slug, tool
-from markerloom.components.palette import ACCENT, GRID, INK, NEUTRAL, SERIES_COLOURS, class_colours
+from markerloom.components.palette import GRID, INK, NEUTRAL, SERIES_COLOURS, class_colours
 from markerloom.engine.runs.folder import Run
 
 # Plain dictionaries, since building Plotly's validated objects would take most of a page's time.
@@ -91,15 +91,24 @@ def method_charts(run: Run, page: str, span: int = 6) -> list[Component]:
         x, y, *grouping = points.columns
         groups = dict(list(points.groupby(grouping[0], sort=False))) if grouping else {"": points}
         colours = class_colours(run.classes)
-        traces = []
+        traces, is_numeric = [], points[x].dtype.kind in "if"
         for index, (name, part) in enumerate(groups.items()):
             colour = colours.get(name, SERIES_COLOURS[index % len(SERIES_COLOURS)])
             if chart.kind == "bar":
-                traces.append({"type": "bar", "x": plain_all(part[x]), "y": list(part[y]), "marker": {"color": ACCENT}})
+                across = list(part[x]) if is_numeric else plain_all(part[x])
+                traces.append(
+                    {"type": "bar", "x": across, "y": list(part[y]), "name": plain(name), "marker": {"color": colour}}
+                )
             else:
                 traces.append((line if chart.kind == "line" else dots)(part[x], part[y], name, colour))
         shapes = [] if chart.chosen is None else [guide([chart.chosen] * 2, [0, 1], yref="paper")]
-        across = category_axis(x) if chart.kind == "bar" else axis(x)
-        content = figure(traces, across, axis(y), shapes=shapes, showlegend=bool(grouping), bargap=0.5)
+        content = figure(
+            traces,
+            axis(x) if is_numeric else category_axis(x),
+            axis(y),
+            shapes=shapes,
+            showlegend=bool(grouping),
+            bargap=0.35,
+        )
         cards.append(figure_card(chart.title, content, chart.reading, span=span))
     return cards

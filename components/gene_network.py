@@ -9,10 +9,11 @@ from dash.development.base_component import Component
 from markerloom.components.cards import bullets, facts, legend, swatch
 from markerloom.components.graphs import Element, Rule, edge, node, rule
 from markerloom.components.palette import NEUTRAL, class_colours, diverging
-from markerloom.engine.knowledge.layers import COEXPRESSION, PHYSICAL, PREDICTED
+from markerloom.engine.knowledge.layers import COEXPRESSION, PANEL_PAIR, PHYSICAL, PREDICTED
 from markerloom.engine.runs.folder import Run
 
 LAYER_COLOURS = {
+    PANEL_PAIR: "#d6336c",
     PHYSICAL: "#4c6ef5",
     "Pathway": "#9c4dcc",
     "Co-localisation": "#1f9e89",
@@ -74,7 +75,10 @@ def gene_nodes(run: Run, genes: pd.DataFrame, **shared: str) -> list[Element]:
 
 def link_edges(run: Run, genes: pd.DataFrame) -> list[Element]:
     links = links_among(run, genes.index)
-    classes = {layer: layer_class(run, layer) + " dashed" * (layer == PREDICTED) for layer in links["layer"].unique()}
+    classes = {
+        layer: layer_class(run, layer) + {PREDICTED: " dashed", PANEL_PAIR: " heavy"}.get(layer, "")
+        for layer in links["layer"].unique()
+    }
     return [
         edge(
             genes.at[link.gene_a, "id"],

@@ -33,17 +33,19 @@ def edge(source: str, target: str, classes: str = "", **data: Any) -> Element:
     return {"data": {"source": source, "target": target, **data}, "classes": classes}
 
 
-def renamed(elements: Sequence[Element], prefix: str) -> list[Element]:
-    """With ids that no other view shares, so that Cytoscape replaces every element and patches none.
+def new_view(elements: Sequence[Element], name: str) -> tuple[list[Element], dict[str, Any]]:
+    """The `elements` and `layout` that replace what a network shows, and fit it to its box.
 
-    Patching silently drops the children of a parent that has left, and remounting fails under a moving mouse.
+    The ids are made unique to the view, since patching silently drops the children of a parent that has left, and
+    remounting fails under a moving mouse. A layout runs again only if it differs from the last.
     """
     references = ("id", "source", "target", "parent")
-    return [
+    renamed = [
         element
-        | {"data": {key: prefix + value if key in references else value for key, value in element["data"].items()}}
+        | {"data": {key: f"v{name}{value}" if key in references else value for key, value in element["data"].items()}}
         for element in elements
     ]
+    return renamed, LAYOUT | {"view": name}
 
 
 def rule(selector: str, **style: Any) -> Rule:
@@ -75,6 +77,7 @@ def base_rules(theme: str) -> list[Rule]:
         rule("edge", curve_style="bezier", control_point_step_size=14, width=1.5, line_color=NEUTRAL, opacity=0.7),
         rule("edge[colour]", line_color="data(colour)"),
         rule("edge[thickness]", width="data(thickness)"),
+        rule(".heavy", width=5, opacity=0.9),
         rule(".dashed", line_style="dashed"),
     ]
 

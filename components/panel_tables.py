@@ -22,17 +22,18 @@ SCORES = {
 
 def panel_table(run: Run) -> Component:
     ranking = run.table("ranking")
+    is_pairs = run.summary.unit == "pairs"
     shown = [
         Column("rank", "#", "d", 0.3),
-        Column("feature", "Gene", width=1),
-        Column("description", "Name", width=3),
+        Column("feature", "Pair" if is_pairs else "Gene", width=1.7 if is_pairs else 1),
+        Column("description", "About" if is_pairs else "Name", width=3),
         Column("higher_in", "Highest in", width=1.1),
-        Column("difference", "Log2 fold change", ".2f", 0.9),
+        Column("difference", "Lead in correlation" if is_pairs else "Log2 fold change", ".2f", 1),
         Column("adjusted_p", "Adjusted p", P_VALUE, 0.9),
         Column("selection_frequency", "Chosen in folds", ".0%", 0.85),
         Column("substitutes", "Could stand in (correlation)", width=3),
     ]
-    reading = "Best first. Trust most those that many folds chose; fold changes and p describe this cohort only."
+    reading = "Best first. Trust most those that many folds chose; differences and p describe this cohort only."
     return table_card("The panel", ranking[ranking["in_panel"]], shown, reading, rows=20)
 
 

@@ -14,7 +14,13 @@ from markerloom.engine.methods.registry import METHODS, Method
 from markerloom.engine.runs.request import Request
 
 CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about", "form-network"
+STAGES, REFERENCE = "form-stages", "form-reference"
 NONE = "(none)"
+STAGE_CHOICES = {
+    NONE: "As written",
+    "early-late": "Early (I-II) against late (III-IV)",
+    "numbered": "I, II, III and IV",
+}
 
 
 def control_id(group: str, name: Any) -> dict[str, Any]:
@@ -22,10 +28,10 @@ def control_id(group: str, name: Any) -> dict[str, Any]:
     return {"form": group, "name": name}
 
 
-def _number(name: str, value: object, placeholder: str = "", group: str = "request") -> Component:
+def _text(name: str, value: object, placeholder: str = "", group: str = "request") -> Component:
     # Text, so that a value such as 2.5 folds reaches the request's check and is not silently blanked by the browser.
     text = "" if value is None else str(value)
-    return dbc.Input(id=control_id(group, name), value=text, placeholder=placeholder, inputmode="decimal")
+    return dbc.Input(id=control_id(group, name), value=text, placeholder=placeholder)
 
 
 def _choice(name: str, options: Mapping[str, str] | list[str], value: str | None) -> Component:
@@ -40,18 +46,23 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
     return [
         fields(
             field("Outcome", _choice("label", outcomes, request.label)),
-            field("Panel size", _number("size", request.size, "Let the method choose")),
+            field("Panel size", _text("size", request.size, "Let the method choose")),
             field("Method", _choice("method", methods, request.method), html.Span(id=ABOUT), wide=True),
-        ),
-        folded(
-            "Classes and reference",
-            html.Div(id=CLASSES),
-            fields(
+            html.Div(field("Stages", _choice("stages", STAGE_CHOICES, request.stages)), id=STAGES, hidden=True),
+            html.Div(
                 field(
                     "Reference group",
                     _choice("reference", [NONE, *references], request.reference),
                     "Usually normal tissue.",
                 ),
+                id=REFERENCE,
+                hidden=True,
+            ),
+        ),
+        folded(
+            "Classes and patients",
+            html.Div(id=CLASSES),
+            fields(
                 field(
                     "Patient column",
                     _choice("patient", patients, request.patient),
@@ -62,14 +73,14 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
         folded(
             "Validation",
             fields(
-                field("Folds", _number("folds", request.folds)),
-                field("Repeats", _number("repeats", request.repeats)),
+                field("Folds", _text("folds", request.folds)),
+                field("Repeats", _text("repeats", request.repeats)),
                 field(
                     "Label shuffles",
-                    _number("permutations", request.permutations, "Until clear"),
+                    _text("permutations", request.permutations, "Until clear"),
                     "0 skips the verdict.",
                 ),
-                field("Seed", _number("seed", request.seed)),
+                field("Seed", _text("seed", request.seed)),
             ),
         ),
         folded(
@@ -111,7 +122,7 @@ def setting_fields(method: Method, values: Mapping[str, Any]) -> list[Component]
         elif get_origin(info.annotation) is Literal:
             control = select(control_id("setting", name), list(get_args(info.annotation)), value)
         else:
-            control = _number(name, value, group="setting")
+            control = _text(name, value, group="setting")
         controls.append(field(info.title or name, control, info.description))
     return controls
 

@@ -5,13 +5,19 @@ import re
 import pandas as pd
 
 from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.io.barcodes import parse_barcodes
 from markerloom.engine.knowledge.paths import DEMO_LABEL
 from markerloom.engine.runs.request import Request
 
 MOST_CLASSES = 20
 _OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
 _PATIENT_COLUMN = re.compile(r"(patient|subject|donor|participant|individual)[ _.-]?(id)?", re.IGNORECASE)
-_TCGA_BARCODE = r"(?i)^TCGA[-._](\w\w)[-._](\w{4})[-._](\d\d)"
+_NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
+_STAGE = r"(?i)^(?:stage)?[ _]*(IV|I{1,3}|[1-4]) ?(?:[A-C][1-3]?)?$"
+STAGE_GROUPS = {
+    "numbered": {numeral: f"Stage {numeral}" for numeral in ("I", "II", "III", "IV")},
+    "early-late": {"I": "early", "II": "early", "III": "late", "IV": "late"},
+}
 
 
 def column_of(samples: pd.DataFrame, name: str | None, role: str) -> pd.Series:
@@ -45,14 +51,47 @@ def patient_column(samples: pd.DataFrame) -> str | None:
 
 def patient_ids(samples: pd.DataFrame, column: str | None) -> pd.Series:
     """Each sample's patient, from the named column, else from one called "patient" or from TCGA barcodes."""
-    barcodes = samples.index.to_series().str.extract(_TCGA_BARCODE)
-    from_barcodes = ("TCGA-" + barcodes[0] + "-" + barcodes[1]).str.upper()
+    from_barcodes = parse_barcodes(samples.index)["patient"]
     column = column or patient_column(samples)
     return from_barcodes if column is None else column_of(samples, column, "patient").fillna(from_barcodes)
 
 
+def suggested_reference(samples: pd.DataFrame) -> str | None:
+    """The COLUMN=VALUE of normal tissue, if there is any. A tumour subtype that is called Normal does not count."""
+    columns = [column for column in outcome_columns(samples) if not re.search("subtype|pam50", column, re.IGNORECASE)]
+    for column in sorted(columns, key=lambda name: "tissue" not in name.casefold()):
+        for value in samples[column].dropna().unique():
+            if _NORMAL.fullmatch(value):
+                return f"{column}={value}"
+    return None
+
+
+def stage_numerals(labels: pd.Series) -> pd.Series:
+    """I to IV, from spellings such as "Stage IIIA" and "3b"; missing for anything else."""
+    found = labels.str.extract(_STAGE)[0].str.upper()
+    return found.replace({"1": "I", "2": "II", "3": "III", "4": "IV"})
+
+
+def holds_stages(labels: pd.Series) -> bool:
+    """Bare numbers may be grades or batches, so the word "stage" has to appear somewhere."""
+    is_named = "stage" in f"{labels.name} {labels.dropna().iloc[:1].tolist()}".casefold()
+    return is_named and stage_numerals(labels).count() > labels.count() / 2
+
+
+def group_stages(labels: pd.Series, grouping: str | None) -> pd.Series:
+    if grouping is None:
+        return labels
+    numerals = stage_numerals(labels)
+    if numerals.isna().all():
+        raise InputError(
+            f"'{labels.name}' holds no stages such as 'Stage IIIA', but {quoted(labels.dropna().unique())}."
+        )
+    return numerals.map(STAGE_GROUPS[grouping]).astype(labels.dtype).rename(labels.name)
+
+
 def select_classes(labels: pd.Series, request: Request) -> pd.Series:
-    """The labels after dropping and merging classes."""
+    """The labels after grouping stages, then dropping and merging classes."""
+    labels = group_stages(labels, request.stages)
     present = labels.dropna().unique()
     if unknown := [name for name in [*request.drop, *request.merge] if name not in present]:
         raise InputError(f"'{labels.name}' has no class {quoted(unknown)}. Its classes are {quoted(present, 20)}.")

@@ -30,6 +30,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         genes: Column to gene symbol. Without it, the columns are tried as symbols.
         settings: The method's own settings, by name.
         layers: Prior networks to use in place of the bundled ones.
+        scale: "counts" if the values are log2(counts per million + 1), so that barely expressed genes can be told.
         device: "auto", "cpu" or "cuda".
 
     Attributes:
@@ -54,6 +55,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         *,
         settings: Mapping[str, Any] | None = None,
         layers: Layers | None = None,
+        scale: str = "log",
         device: str = "auto",
         random_state: int = 0,
     ) -> None:
@@ -62,6 +64,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         self.genes = genes
         self.settings = settings
         self.layers = layers
+        self.scale = scale
         self.device = device
         self.random_state = random_state
 
@@ -80,7 +83,9 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("x and y hold the same samples in different orders. Use y.loc[x.index].")
         task = Task.build(frame, labels, self.genes, groups, reference)
         check_classification_targets(task.classes)
-        recipe = Recipe(self.method, self.size, dict(self.settings or {}), self.random_state, self.device, self.layers)
+        recipe = Recipe(
+            self.method, self.size, dict(self.settings or {}), self.random_state, self.device, self.layers, self.scale
+        )
         fit = fit_panel(task, recipe)
         self.classes_ = task.classes
         self.frozen_ = fit.panel

@@ -35,6 +35,9 @@ def run(
     ] = None,
     patient: Annotated[str | None, option("The column of patient ids; found if not given.", "COLUMN")] = None,
     reference: Annotated[str | None, option("The reference samples, such as tissue=normal.", "COLUMN=VALUE")] = None,
+    stages: Annotated[
+        Literal["numbered", "early-late"] | None, option("Group tumour stages as I to IV, or I-II against III-IV.")
+    ] = None,
     drop: Annotated[list[str] | None, option("Leave a class out. May be repeated.", "CLASS")] = None,
     merge: Annotated[list[str] | None, option("Rename a class or join it to another.", "CLASS=NEW")] = None,
     network: Annotated[Path | None, option("An edge list of your own, added as a layer.", "FILE")] = None,
@@ -61,6 +64,7 @@ def run(
             },
             network=_absolute(network),
             label=label,
+            stages=stages,
             drop=drop or [],
             merge=_assignments(merge, "--merge"),
             patient=patient,

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.arrays import Flags, Floats
 from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.networks.update import correlation_change, deviations, factors
 
 
 class Gene(BaseModel, frozen=True):
@@ -18,10 +19,21 @@ class Gene(BaseModel, frozen=True):
     mean: float
 
 
+class PairReference(BaseModel, frozen=True):
+    """Two genes in the reference group. `roots` are those of their centred sums of squares."""
+
+    size: int
+    means: tuple[float, float]
+    roots: tuple[float, float]
+    correlation: float
+    cutoff: float
+
+
 class Feature(BaseModel, frozen=True):
-    """One input of a panel."""
+    """One input of a panel: a gene's expression, or the significant change a sample makes to a pair's correlation."""
 
     genes: tuple[Gene, ...]
+    reference: PairReference | None = None
 
     @property
     def name(self) -> str:
@@ -35,9 +47,17 @@ class Feature(BaseModel, frozen=True):
     def unit(self) -> str:
         return "genes" if len(self.genes) == 1 else "pairs"
 
-    def measure(self, expression: Floats) -> Floats:
+    def measure(self, expression: Floats, in_reference: Flags | bool = False) -> Floats:
         """The feature's value, from its genes' expression shaped (samples, genes)."""
-        return expression[:, 0]
+        if (reference := self.reference) is None:
+            return expression[:, 0]
+        sign = np.where(in_reference, -1, 1)
+        first, second = (
+            factors(deviations(values, mean, root, reference.size, sign), sign)
+            for values, mean, root in zip(expression.T, reference.means, reference.roots, strict=True)
+        )
+        change = correlation_change(reference.correlation, first, second, sign)
+        return np.where(np.abs(change) > reference.cutoff, change, 0)
 
 
 def training_means(genes: Sequence[Gene]) -> Floats:

@@ -25,6 +25,7 @@ def fit_panel(task: Task, recipe: Recipe) -> Fit:
     settings = method.parse_settings(recipe.settings)
     if len(absent := np.setdiff1d(np.arange(len(task.classes)), task.labels)):
         raise InputError(f"A training part has no sample of {quoted(task.classes[absent])}. Drop or merge that class.")
+    method.check_reference(task.reference.sum(), "Mark them with `reference`.")
     training = Training.prepare(task)
     selection = import_module(f"markerloom.engine.methods.{method.module}").select(training, recipe, settings)
     size = recipe.size or selection.size

@@ -1,16 +1,20 @@
 """From a cohort's annotations to a task: the outcome's classes, the patients and the reference group."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from markerloom.engine.annotations import column_of, outcome_columns, patient_ids, select_classes
+from markerloom.engine.annotations import column_of, outcome_columns, patient_ids, select_classes, suggested_reference
 from markerloom.engine.arrays import Flags, Ints
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.methods.registry import find_method
 from markerloom.engine.runs.request import Request
 from markerloom.engine.task import Task
+from markerloom.engine.validation.folds import Fold
 
 FEWEST_PATIENTS = 3
 
@@ -31,6 +35,17 @@ def build_task(cohort: Cohort, request: Request) -> Task:
             f"validate. Leave a class out with --drop CLASS, or join it to another with --merge CLASS=OTHER."
         )
     return Task.build(expression, labels, cohort.genes, patients, _reference_mask(samples, request.reference))
+
+
+def check_reference(cohort: Cohort, task: Task, folds: Sequence[Fold], request: Request) -> None:
+    """Refuse before any fit if some fold would lack the reference that the method needs."""
+    advice = "Choose a larger reference group, or more folds."
+    if request.reference is None:
+        suggested = suggested_reference(cohort.samples)
+        advice = (
+            f"This cohort suggests --reference {suggested}." if suggested else "Name it with --reference COLUMN=VALUE."
+        )
+    find_method(request.method).check_reference(min(task.reference[fold.train].sum() for fold in folds), advice)
 
 
 def only_outcome(cohort: Cohort) -> str:

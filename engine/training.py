@@ -8,7 +8,7 @@ import pandas as pd
 
 from markerloom.engine.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.errors import InputError
-from markerloom.engine.features import Gene
+from markerloom.engine.features import Feature, Gene
 from markerloom.engine.task import UNLABELLED, Task
 
 MAX_MISSING_SHARE = 0.5
@@ -28,6 +28,7 @@ class Training:
     columns: Texts
     means: Floats
     classes: Texts
+    samples: Texts
     labels: Ints
     patients: Ints
     reference: Floats
@@ -53,6 +54,7 @@ class Training:
             columns=task.columns[kept],
             means=means[kept],
             classes=task.classes,
+            samples=task.samples[labelled],
             labels=task.labels[labelled],
             patients=pd.factorize(task.patients[labelled])[0],
             reference=fill_gaps(task.values[reference][:, kept], means[kept]),
@@ -69,6 +71,9 @@ class Training:
 
     def gene(self, index: int) -> Gene:
         return Gene(name=self.names[index], column=self.columns[index], mean=float(self.means[index]))
+
+    def feature(self, index: int) -> Feature:
+        return Feature(genes=(self.gene(index),))
 
 
 def fill_gaps(values: Floats, means: Floats) -> Floats:

@@ -41,12 +41,12 @@ def layout(context: Context) -> Component:
         Column("term", "Top pathway", width=3.2),
         Column("adjusted_p", "Adjusted p", P_VALUE, 1.05),
     ]
-    charts = method_charts(run, "clusters", span=4)
+    charts = method_charts(run, "clusters", span=5)
     return grid(
         graphs.graph_card(
             "Clusters of the network",
             GRAPH,
-            *graphs.graph(GRAPH, cluster_network.cluster_elements(run, None), cluster_network.RULES),
+            *graphs.graph(GRAPH, [], cluster_network.RULES),
             gene_network.class_legend(run, "Grey bands are the strongest ties between clusters"),
             reading="Clusters are named for their best gene, and solid ones hold panel genes. Click to open or close.",
             span=8,
@@ -57,7 +57,7 @@ def layout(context: Context) -> Component:
             clusters,
             shown,
             "A pathway is named only where it is significant after correction.",
-            span=8 if charts else 12,
+            span=7 if charts else 12,
         ),
         *charts,
     )
@@ -86,9 +86,7 @@ def toggle(tapped: dict[str, Any] | None, opened: str) -> Any:
 def show_cluster(choice: str, shown: dict[str, str]) -> tuple[Any, Any, Any, Component]:
     context = Context.of(shown)
     run, opened = context.run, None if choice == CLOSED else int(choice)
-    elements = cluster_network.cluster_elements(run, opened)
-    # Only a layout that differs from the last is run again.
-    refit = graphs.LAYOUT | {"view": choice}
+    elements, refit = graphs.new_view(cluster_network.cluster_elements(run, opened), choice)
     if opened is None:
         return elements, refit, None, _members(run, None)
     cluster = run.table("clusters").set_index("cluster").loc[opened]

@@ -10,9 +10,16 @@ from dash.development.base_component import Component
 from markerloom.components import run_form as form
 from markerloom.components.cards import card, columns, empty_state, field, folded, grid, notice
 from markerloom.components.runs import progress_report, run_row
-from markerloom.engine.annotations import outcome_columns, suggested_outcome
+from markerloom.engine.annotations import (
+    STAGE_GROUPS,
+    group_stages,
+    holds_stages,
+    outcome_columns,
+    suggested_outcome,
+    suggested_reference,
+)
 from markerloom.engine.errors import InputError
-from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD
+from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD, DEMO_REFERENCE
 from markerloom.engine.methods.base import DEFAULT_SIZE
 from markerloom.engine.methods.registry import DEFAULT_METHOD, METHODS
 from markerloom.engine.runs.history import history, import_run
@@ -56,29 +63,55 @@ def layout(context: Context) -> Component:
 def _starting_request(context: Context) -> Request:
     """The current run's settings, so that it can be changed and rerun."""
     cohort, entry, outcome = context.cohort, context.entry, context.query.get("outcome")
+    reference = DEMO_REFERENCE if cohort.id == DEMO else suggested_reference(cohort.samples)
     if entry and entry.cohort == cohort.id and outcome in (None, "", entry.request.label):
-        return entry.request
-    method = DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD
+        return entry.request.model_copy(update={"reference": entry.request.reference or reference})
+    label = outcome if outcome in cohort.samples else suggested_outcome(cohort.samples)
     return Request(
-        source=cohort.source, label=outcome or suggested_outcome(cohort.samples), method=method, size=DEFAULT_SIZE
+        source=cohort.source,
+        label=label,
+        stages="early-late" if holds_stages(cohort.samples[label]) else None,
+        reference=reference,
+        method=DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD,
+        size=DEFAULT_SIZE,
     )
 
 
-@callback(Output(form.CLASSES, "children"), Input(form.control_id("request", "label"), "value"), State(SHOWN, "data"))
-def show_classes(label: str, shown: dict[str, str]) -> list[Component]:
+@callback(
+    Output(form.STAGES, "hidden"),
+    Output(form.control_id("request", "stages"), "value"),
+    Input(form.control_id("request", "label"), "value"),
+    State(SHOWN, "data"),
+)
+def offer_stages(label: str, shown: dict[str, str]) -> tuple[bool, str]:
     context = Context.of(shown | {"outcome": label})
-    return form.class_fields(context.cohort.samples[label], _starting_request(context))
+    return not holds_stages(context.cohort.samples[label]), _starting_request(context).stages or form.NONE
+
+
+@callback(
+    Output(form.CLASSES, "children"),
+    Input(form.control_id("request", "label"), "value"),
+    Input(form.control_id("request", "stages"), "value"),
+    State(SHOWN, "data"),
+)
+def show_classes(label: str, stages: str, shown: dict[str, str]) -> list[Component]:
+    context = Context.of(shown | {"outcome": label})
+    labels = context.cohort.samples[label]
+    grouping = stages if stages in STAGE_GROUPS and holds_stages(labels) else None
+    return form.class_fields(group_stages(labels, grouping), _starting_request(context))
 
 
 @callback(
     Output(form.SETTINGS, "children"),
     Output(form.ABOUT, "children"),
+    Output(form.REFERENCE, "hidden"),
     Input(form.control_id("request", "method"), "value"),
     State(SHOWN, "data"),
 )
-def show_settings(name: str, shown: dict[str, str]) -> tuple[list[Component], str]:
+def show_settings(name: str, shown: dict[str, str]) -> tuple[list[Component], str, bool]:
     request, method = _starting_request(Context.of(shown)), METHODS[name]
-    return form.setting_fields(method, request.settings if request.method == name else {}), method.description
+    settings = form.setting_fields(method, request.settings if request.method == name else {})
+    return settings, method.description, not method.needs_reference
 
 
 @callback(
@@ -98,6 +131,8 @@ def start_run(clicks: int | None, shown: dict[str, str], network: str | None, *_
         for group, controls in zip(GROUPS, ctx.states_list[2:], strict=True)
     }
     groups["request"]["network"] = network
+    if not METHODS[groups["request"]["method"]].needs_reference:
+        groups["request"]["reference"] = None
     cohort = Context.of(shown).cohort
     try:
         job = start_job(Request.checked(source=cohort.source, **form.filled_values(groups)), cohort.id)

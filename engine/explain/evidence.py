@@ -2,14 +2,16 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import scale
 
 from markerloom.engine.explain import network
 from markerloom.engine.explain.enrichment import SIGNIFICANT, GeneList, enrichment_table
-from markerloom.engine.explain.statistics import class_means, gene_statistics, substitutes
+from markerloom.engine.explain.patients import marker_overlap, patient_tables
+from markerloom.engine.explain.statistics import class_means, gene_statistics, pair_statistics, substitutes
 from markerloom.engine.features import feature_values
 from markerloom.engine.fitting import Fit
 from markerloom.engine.knowledge.genes import gene_descriptions
-from markerloom.engine.methods.base import RANKING_LENGTH, Recipe
+from markerloom.engine.methods.base import Evidence, Recipe
 from markerloom.engine.networks.communities import communities
 from markerloom.engine.networks.layout import lay_out
 from markerloom.engine.runs.summary import ChartNote
@@ -21,19 +23,23 @@ TOP_OF_RANKING = 50
 
 def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFrame], list[ChartNote]]:
     training, evidence = fit.training, fit.selection.evidence()
-    ranked = network.ranked_genes(fit)[:RANKING_LENGTH]
+    ranked = network.ranked_genes(fit)[: recipe.ranking_length]
     panel = network.ranked_genes(fit, len(fit.panel.features))
-    edges = network.default_edges(training, ranked, recipe.layers) if evidence.edges is None else evidence.edges
+    edges = network.default_edges(fit, ranked, recipe.layers) if evidence.edges is None else evidence.edges
     clusters = communities(ranked, edges) if evidence.clusters is None else evidence.clusters
     statistics = gene_statistics(training)
+    by_class = _class_genes(evidence, statistics.loc[ranked])
 
     shown = lay_out(network.neighbourhood(panel, edges, statistics["p"]), edges)
     opened = network.cluster_positions(clusters, edges)
     drawn = network.edges_among(edges, shown.index.union(opened.index))
-    genes = _gene_table(statistics, [*ranked, *shown.index, *clusters["gene"]], ranked, panel)
+    listed = [*ranked, *shown.index, *clusters["gene"], *(gene for genes in by_class.values() for gene in genes)]
+    genes = _gene_table(statistics, listed, ranked, panel)
     genes = genes.join(clusters.set_index("gene").astype({"cluster": float})).join(shown)
     genes = genes.join(opened.add_prefix("cluster_")).assign(key=lambda table: table["key"].eq(True))
-    enrichment = enrichment_table(_gene_lists(genes, ranked, panel, clusters, set(edges["layer"])), training.names)
+    # Only clusters that the layers shaped can be confirmed circularly by the libraries behind those layers.
+    shaping = set() if evidence.edges is None and evidence.clusters is not None else set(edges["layer"])
+    enrichment = enrichment_table(_gene_lists(by_class, ranked, panel, clusters, shaping), training.names)
     tables = {
         "ranking": _ranking_table(fit, statistics),
         "values": _value_table(task, fit),
@@ -46,11 +52,25 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
         "cluster_links": network.cluster_links(clusters, edges),
         "enrichment": enrichment,
     }
+    if evidence.patients is not None:
+        tables |= patient_tables(fit, evidence.patients)
+    if evidence.class_markers is not None:
+        tables["marker_overlap"] = marker_overlap(evidence.class_markers)
     notes = []
     for number, chart in enumerate(evidence.charts, 1):
         tables[f"chart_{number}"] = chart.points
         notes.append(ChartNote(table=f"chart_{number}", **vars(chart)))
     return tables, notes
+
+
+def _class_genes(evidence: Evidence, ranked: pd.DataFrame) -> dict[str, list[str]]:
+    """Each class's genes by the name of their list: the method's own, or else the ranked genes highest in it."""
+    if evidence.class_markers is None:
+        return {f"Higher in {name}": list(genes) for name, genes in ranked.groupby("higher_in").groups.items()}
+    return {
+        f"Markers of {name}": [gene.name for feature in features for gene in feature.genes]
+        for name, features in evidence.class_markers.items()
+    }
 
 
 def _gene_table(statistics: pd.DataFrame, genes: list[str], ranked: list[str], panel: list[str]) -> pd.DataFrame:
@@ -63,17 +83,25 @@ def _gene_table(statistics: pd.DataFrame, genes: list[str], ranked: list[str], p
 
 
 def _ranking_table(fit: Fit, statistics: pd.DataFrame) -> pd.DataFrame:
-    features = fit.selection.features
+    training, features = fit.training, fit.selection.features
     names = pd.Series([feature.name for feature in features])
+    descriptions = names.map(gene_descriptions()).astype("str")
+    alternatives = training.standardised, training.names
+    if features[0].reference is not None:
+        statistics = pair_statistics(training, fit.selection)
+        descriptions = [
+            f.reference and f"Correlation {f.reference.correlation:+.2f} in the reference" for f in features
+        ]
+        alternatives = scale(fit.selection.values), names.to_numpy()
     table = pd.DataFrame(
         {
             "rank": names.index + 1,
             "feature": names,
             "column": [feature.column for feature in features],
-            "description": names.map(gene_descriptions()).astype("str"),
+            "description": descriptions,
             "score": fit.selection.scores,
             "in_panel": names.index < len(fit.panel.features),
-            "substitutes": names.map(substitutes(fit.training, fit.panel.names)).astype("str"),
+            "substitutes": names.map(substitutes(*alternatives, fit.panel.names)).astype("str"),
         }
     )
     return table.join(statistics, on="feature")
@@ -108,14 +136,13 @@ def _class_mean_table(training: Training, genes: pd.Index) -> pd.DataFrame:
 
 
 def _gene_lists(
-    genes: pd.DataFrame, ranked: list[str], panel: list[str], clusters: pd.DataFrame, layers: set[str]
+    by_class: dict[str, list[str]], ranked: list[str], panel: list[str], clusters: pd.DataFrame, layers: set[str]
 ) -> list[GeneList]:
     top = ranked[:TOP_OF_RANKING]
-    by_class = genes.loc[ranked].groupby("higher_in").groups
     return [
         GeneList("Panel", "panel", panel),
         GeneList(f"Top {len(top)} genes", "ranking", top),
-        *(GeneList(f"Higher in {name}", "class", members) for name, members in by_class.items()),
+        *(GeneList(name, "class", members) for name, members in by_class.items()),
         *(GeneList(f"Cluster {n}", "cluster", members, layers) for n, members in clusters.groupby("cluster")["gene"]),
     ]
 

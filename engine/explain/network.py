@@ -7,9 +7,9 @@ import pandas as pd
 
 from markerloom.engine.explain.statistics import class_differences
 from markerloom.engine.fitting import Fit
-from markerloom.engine.knowledge.layers import COEXPRESSION, PREDICTED, Layers
+from markerloom.engine.knowledge.layers import COEXPRESSION, PANEL_PAIR, PREDICTED, Layers
 from markerloom.engine.networks.coexpression import build_layers
-from markerloom.engine.networks.edges import edge_table
+from markerloom.engine.networks.edges import Edges, edge_table
 from markerloom.engine.networks.layout import lay_out
 from markerloom.engine.training import Training
 
@@ -24,12 +24,16 @@ def ranked_genes(fit: Fit, features: int | None = None) -> list[str]:
     return list(dict.fromkeys(gene.name for feature in fit.selection.features[:features] for gene in feature.genes))
 
 
-def default_edges(training: Training, ranked: Sequence[str], layers: Layers) -> pd.DataFrame:
-    """All layers among the ranked genes and those that differ most between the classes."""
+def default_edges(fit: Fit, ranked: Sequence[str], layers: Layers) -> pd.DataFrame:
+    """All layers among the ranked genes and those that differ most between the classes, and the panel's own pairs."""
+    training = fit.training
     differing = np.argsort(class_differences(training.values, training.labels, training.classes)["p"].to_numpy())
     pool = np.union1d(differing[:POOL], pd.Index(training.names).get_indexer(ranked))
     names = training.names[pool]
-    return edge_table(build_layers(layers, names, training.standardised[:, pool]), names)
+    edges = build_layers(layers, names, training.standardised[:, pool])
+    paired = [gene.name for feature in fit.panel.features if feature.reference for gene in feature.genes]
+    ends = pd.Index(names).get_indexer(paired).reshape(-1, 2).T
+    return edge_table({PANEL_PAIR: Edges.undirected(ends, np.ones(ends.shape[1]))} | edges, names)
 
 
 def neighbourhood(panel: Sequence[str], edges: pd.DataFrame, standing: pd.Series) -> list[str]:

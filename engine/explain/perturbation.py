@@ -57,7 +57,7 @@ def _experiments(x: pd.DataFrame, fit: Fit, recipe: Recipe) -> Iterator[tuple[st
 def _panel_clusters(fit: Fit, recipe: Recipe) -> Ints:
     """The step at which each panel feature goes with its cluster, from this fold's own clusters."""
     ranked = ranked_genes(fit)
-    cluster_of = communities(ranked, default_edges(fit.training, ranked, recipe.layers)).set_index("gene")["cluster"]
+    cluster_of = communities(ranked, default_edges(fit, ranked, recipe.layers)).set_index("gene")["cluster"]
     steps = pd.factorize(cluster_of.reindex([feature.genes[0].name for feature in fit.panel.features]))[0]
     return np.where(steps < 0, NEVER, steps)
 

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.stats import f, false_discovery_control
 
 from markerloom.engine.arrays import Floats, Ints, Texts
+from markerloom.engine.methods.base import Selection
 from markerloom.engine.training import Training
 
 SUBSTITUTES = 3
@@ -40,16 +41,23 @@ def gene_statistics(training: Training) -> pd.DataFrame:
     return table.assign(adjusted_p=false_discovery_control(table["p"]))
 
 
-def substitutes(training: Training, panel: list[str]) -> dict[str, str]:
-    """For each panel gene, the genes outside the panel that follow it most closely."""
-    positions = pd.Index(training.names).get_indexer(panel)
-    correlations = training.standardised[:, positions].T @ training.standardised / len(training.labels)
+def pair_statistics(training: Training, selection: Selection) -> pd.DataFrame:
+    """Indexed by pair. Only the best pairs are at hand, so p gets Bonferroni's correction for all those searched."""
+    table = class_differences(selection.values, training.labels, training.classes)
+    table = table.set_axis([feature.name for feature in selection.features])
+    return table.assign(adjusted_p=(table["p"] * (selection.candidates or len(table))).clip(upper=1))
+
+
+def substitutes(standardised: Floats, names: Texts, panel: list[str]) -> dict[str, str]:
+    """For each feature of the panel, the features outside it that follow it most closely."""
+    positions = pd.Index(names).get_indexer(panel)
+    correlations = standardised[:, positions].T @ standardised / len(standardised)
     correlations[:, positions] = 0
     return {
-        gene: ", ".join(
-            f"{training.names[other]} ({row[other]:.2f})"
+        name: ", ".join(
+            f"{names[other]} ({row[other]:.2f})"
             for other in np.argsort(-np.abs(row))[:SUBSTITUTES]
             if abs(row[other]) >= SUBSTITUTE_CORRELATION
         )
-        for gene, row in zip(panel, correlations, strict=True)
+        for name, row in zip(panel, correlations, strict=True)
     }

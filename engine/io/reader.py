@@ -8,6 +8,7 @@ import pandas as pd
 
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.io.barcodes import with_barcode_columns
 from markerloom.engine.io.identity import identify_genes
 from markerloom.engine.io.numbers import read_numbers
 from markerloom.engine.io.samples import align_samples, id_column, read_samples
@@ -58,6 +59,7 @@ def read_cohort(
     else:
         annotations, sample_repairs = align_samples(annotations, values.index, paths["samples"])
         repairs += sample_repairs
+    annotations = with_barcode_columns(annotations, repairs)
     scale = scale or detect_scale(values.to_numpy())
     if scale in SCALE_REPAIRS:
         repairs.append(SCALE_REPAIRS[scale])

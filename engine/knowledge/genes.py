@@ -53,3 +53,9 @@ def approved_symbols(identifiers: Iterable[str]) -> list[str | None]:
 def gene_descriptions() -> dict[str, str]:
     """The full name of every approved symbol."""
     return dict(zip(_hgnc()["symbol"].tolist(), _hgnc()["name"].tolist(), strict=True))
+
+
+@cache
+def cancer_drivers() -> list[str]:
+    listed = (BUNDLE / "genes" / "cancer_drivers.txt").read_text(encoding="utf-8").split()
+    return [symbol for symbol in approved_symbols(listed) if symbol]

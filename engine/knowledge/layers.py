@@ -13,6 +13,8 @@ from markerloom.engine.networks.edges import Edges
 PHYSICAL = "Physical"
 COEXPRESSION = "Co-expression"
 PREDICTED = "Predicted"
+OWN_LAYER = "Your network"
+PANEL_PAIR = "Panel pair"
 BUNDLED_LAYERS = {
     PHYSICAL: "physical",
     "Pathway": "pathway",

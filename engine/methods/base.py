@@ -27,6 +27,7 @@ class Recipe:
     seed: int = 0
     device: str = "auto"
     own_layers: Layers | None = None
+    scale: str = "log"
 
     @property
     def layers(self) -> Layers:
@@ -77,17 +78,37 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class PatientNetworks:
+    """Changes in correlation against the reference.
+
+    Attributes:
+        ends: The edges' genes, as training columns shaped (2, edges).
+        class_means: Edges by classes.
+        strongest: The columns `sample`, `edge` and `change`.
+        key_clusters: The columns `sample`, `place`, `mask` and `gene`.
+    """
+
+    ends: Ints
+    class_means: Floats
+    strongest: pd.DataFrame
+    key_clusters: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a method found on the way to its ranking. The run builds whatever is left out.
 
     Attributes:
         edges: The columns `gene_a`, `gene_b`, `layer` and `weight`.
         clusters: The columns `gene`, `cluster` and `key`, which marks a cluster's leading genes; best genes first.
+        class_markers: Each class's own leading features.
     """
 
     edges: pd.DataFrame | None = None
     clusters: pd.DataFrame | None = None
     charts: Sequence[Chart] = ()
+    class_markers: dict[str, list[Feature]] | None = None
+    patients: PatientNetworks | None = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +117,7 @@ class Selection:
 
     Attributes:
         size: The method's own choice of size, used where the user gave none.
+        candidates: How many features were searched, where that is not the number of genes.
         graph_model: The method's own classifier, scored beside the panel.
         evidence: Called for the final fit only.
     """
@@ -104,6 +126,7 @@ class Selection:
     values: Floats
     scores: Floats
     size: int = DEFAULT_SIZE
+    candidates: int | None = None
     graph_model: Model | None = None
     evidence: Callable[[], Evidence] = Evidence
 
@@ -111,5 +134,5 @@ class Selection:
     def of_genes(cls, training: Training, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> "Selection":
         """From gene positions best first, and their scores in the same order."""
         order = order[: recipe.ranking_length]
-        features = [Feature(genes=(training.gene(index),)) for index in order]
+        features = [training.feature(index) for index in order]
         return cls(features, training.values[:, order], scores[: len(order)], **extras)

@@ -6,11 +6,13 @@ reading the list does not import torch.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from markerloom.engine.errors import InputError, invalid_setting, quoted
+
+SMALLEST_REFERENCE = 10
 
 
 class Settings(BaseModel, frozen=True, extra="forbid"):
@@ -26,6 +28,37 @@ class SupernodeSettings(Settings, frozen=True):
     supernodes: int = Field(100, ge=50, le=2000, title="Supernodes", description="Genes given to the pooling network.")
 
 
+TestSetting = Annotated[
+    Literal["calibrated", "published"],
+    Field(title="Edge test", description="The published test passes twice as many chance edges as it claims."),
+]
+AlphaSetting = Annotated[float, Field(ge=1e-4, le=0.5, title="Edge significance", description="The test's level.")]
+
+
+class SfrGsnSettings(Settings, frozen=True):
+    test: TestSetting = "calibrated"
+    alpha: AlphaSetting = 0.05
+    pooled: int = Field(50, ge=1, le=5000, title="Edges from each class", description="The heaviest in its network.")
+    kept: int = Field(50, ge=1, le=5000, title="Edges after screening", description="The best by random forest.")
+    cost: float = Field(1, gt=0, title="Cost of a pair", description="In F1 points; used where no size is given.")
+
+
+class HgnnSettings(Settings, frozen=True):
+    test: TestSetting = "calibrated"
+    alpha: AlphaSetting = 0.01
+    correlation: float = Field(0.7, gt=0, le=1, title="Background correlation", description="The least |r| of an edge.")
+    genes: int = Field(700, ge=8, le=5000, title="Genes in the graph", description="Cancer drivers, topped up.")
+    candidates: str = Field("", title="Your own genes", description="Symbols, separated by spaces, to use instead.")
+    truncation: Literal["vertical", "horizontal"] = Field(
+        "vertical", title="Truncation", description="Five genes for each cluster, or five clusters for each gene."
+    )
+    attention: Literal["global", "local"] = Field(
+        "global", title="Attention", description="Local attention also sees the whole graph's maximum and mean."
+    )
+    mask: bool = Field(True, title="Soft mask", description="Without it, attention ranks the clusters.")
+    epochs: int = Field(100, ge=1, le=10_000, title="Most epochs", description="Training usually stops sooner.")
+
+
 @dataclass(frozen=True)
 class Method:
     """`module` names a module of this package with a function `select(training, recipe, settings)`."""
@@ -38,6 +71,15 @@ class Method:
     uses_network: bool = False
     uses_torch: bool = False
     needs_reference: bool = False
+
+    def check_reference(self, samples: int, advice: str) -> None:
+        """`samples` is the size of the reference in a training part."""
+        if self.needs_reference and samples < SMALLEST_REFERENCE:
+            found = f"a training part has only {samples}" if samples else "there are none"
+            raise InputError(
+                f"{self.name} measures each sample against a reference group, such as normal tissue. It needs at least "
+                f"{SMALLEST_REFERENCE} reference samples besides those of held-out patients, but {found}. {advice}"
+            )
 
     def parse_settings(self, values: Mapping[str, Any] | None) -> Settings:
         if unknown := sorted(set(values or ()) - set(self.settings.model_fields)):
@@ -60,6 +102,25 @@ METHODS = {
             SupernodeSettings,
             uses_network=True,
             uses_torch=True,
+        ),
+        Method(
+            "sfr-gsn",
+            "Gene pairs from class networks",
+            "Finds pairs of interacting genes whose correlation breaks down in a class. Needs a reference group.",
+            "sfr_gsn",
+            SfrGsnSettings,
+            uses_network=True,
+            uses_torch=True,
+            needs_reference=True,
+        ),
+        Method(
+            "hgnn",
+            "Hierarchical network on each patient",
+            "Learns from each patient's own gene network, and finds their key clusters. Needs a reference group.",
+            "hgnn",
+            HgnnSettings,
+            uses_torch=True,
+            needs_reference=True,
         ),
     ]
 }

@@ -20,6 +20,8 @@ def label_widths(names: Sequence[str]) -> Floats:
 
 def lay_out(names: Sequence[str], edges: pd.DataFrame, aspect: float = ASPECT) -> pd.DataFrame:
     """`x` and `y` for each name, centred on zero, with linked genes close and no two labels overlapping."""
+    if not len(names):
+        return pd.DataFrame(columns=["x", "y"], index=pd.Index([], dtype="str"), dtype=float)
     widths = label_widths(names)
     height = np.sqrt(widths.sum() * NODE_HEIGHT / _FILL / aspect)
     positions = _stress_layout(names, edges) if len(names) > 2 else np.eye(len(names), 2)

@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 
-import scipy.sparse
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from markerloom.engine.networks.edges import Edges
-from markerloom.engine.nn.sparse import SparseOperator, row_means
+from markerloom.engine.nn.sparse import Pattern, Sparse
 
 
-def neighbour_means(layers: Sequence[Edges], genes: int, device: torch.device) -> SparseOperator:
+def neighbour_means(layers: Sequence[Edges], genes: int, device: torch.device) -> Sparse:
     """One block for each layer, so that a single sparse product propagates them all."""
-    halves = [scipy.sparse.coo_array((edges.weights, tuple(edges.ends)), shape=(genes, genes)) for edges in layers]
-    return SparseOperator(row_means(scipy.sparse.block_diag([half + half.T for half in halves], "csr")), device)
+    ends = np.hstack([edges.ends + index * genes for index, edges in enumerate(layers)])
+    rows, columns = np.hstack([ends, ends[::-1]])
+    weights = np.tile(np.hstack([edges.weights for edges in layers]), 2)
+    order, size = np.lexsort((columns, rows)), len(layers) * genes
+    positions = torch.as_tensor(np.stack([rows, columns])[:, order], dtype=torch.int32, device=device).contiguous()
+    shares = torch.as_tensor((weights / np.bincount(rows, weights)[rows])[order], dtype=torch.float32, device=device)
+    return Sparse(Pattern(positions[0], positions[1], (size, size)), shares)
 
 
 class MultidimensionalFilter(nn.Module):
@@ -31,7 +36,7 @@ class MultidimensionalFilter(nn.Module):
         self.attention = nn.Parameter(torch.eye(inputs) / width)
         self.combine = nn.Linear(layers * width, width)
 
-    def forward(self, features: Tensor, neighbours: SparseOperator) -> Tensor:
+    def forward(self, features: Tensor, neighbours: Sparse) -> Tensor:
         """From (genes, inputs) to (genes, width)."""
         projected = (features @ self.theta).relu()
         within = (neighbours @ projected.flatten(0, 1)).view_as(projected)

@@ -1,44 +1,91 @@
-"""Sparse propagation over a fixed graph."""
+"""Sparse matrices whose products stay sparse in the backward pass too.
+
+Torch's own gradients transpose the matrix at every step, or build it densely.
+"""
 
 import warnings
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor
 
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
-class SparseOperator:
-    """A constant sparse matrix to multiply by. Its transpose is stored, as torch would rebuild it at every step."""
 
-    def __init__(self, matrix: scipy.sparse.sparray, device: torch.device) -> None:
-        self.matrix, self.transposed = _to_torch(matrix, device), _to_torch(matrix.T, device)
+@dataclass(frozen=True)
+class Pattern:
+    """The positions of a matrix's entries, sorted by row and then by column."""
+
+    rows: Tensor
+    columns: Tensor
+    shape: tuple[int, int]
+
+    @cached_property
+    def row_starts(self) -> Tensor:
+        counts = torch.zeros(self.shape[0] + 1, dtype=torch.int32, device=self.rows.device)
+        return counts.index_add_(0, self.rows + 1, torch.ones_like(self.rows)).cumsum(0, dtype=torch.int32)
+
+    @cached_property
+    def transposed(self) -> tuple["Pattern", Tensor]:
+        """The transposed pattern, and the order in which it holds this one's entries."""
+        columns, order = self.columns.sort(stable=True)
+        return Pattern(columns, self.rows.index_select(0, order), self.shape[::-1]), order
+
+    def filled(self, values: Tensor, transpose: bool = False) -> Tensor:
+        if transpose:
+            pattern, order = self.transposed
+            return pattern.filled(values.index_select(0, order))
+        return torch.sparse_csr_tensor(self.row_starts, self.columns, values, self.shape, check_invariants=False)
+
+    def sample(self, left: Tensor, right: Tensor) -> Tensor:
+        """The entries of left @ right.T at these positions."""
+        return _Sample.apply(self, left, right)
+
+
+@dataclass(frozen=True)
+class Sparse:
+    pattern: Pattern
+    values: Tensor
+    is_transposed: bool = False
+
+    @property
+    def T(self) -> "Sparse":
+        return Sparse(self.pattern, self.values, not self.is_transposed)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return _Product.apply(self, dense)
+        return _Product.apply(self.pattern, self.is_transposed, self.values, dense)
 
 
-def row_means(matrix: scipy.sparse.sparray) -> scipy.sparse.sparray:
-    """Scale rows to sum to 1, so that a product takes weighted means of neighbours."""
-    return scipy.sparse.diags_array(1 / np.maximum(matrix.sum(axis=1), 1e-12)) @ matrix
+def _sample(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
+    blank = pattern.filled(left.new_zeros(len(pattern.columns)))
+    return torch.sparse.sampled_addmm(blank, left, right.T).values()
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, operator: SparseOperator, dense: Tensor) -> Tensor:
-        ctx.operator = operator
-        return operator.matrix @ dense
+    def forward(ctx: Any, pattern: Pattern, transpose: bool, values: Tensor, dense: Tensor) -> Tensor:
+        ctx.pattern, ctx.transpose = pattern, transpose
+        ctx.save_for_backward(values, dense := dense.contiguous())
+        return pattern.filled(values, transpose) @ dense
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor]:
-        return None, ctx.operator.transposed @ gradients[0].contiguous()
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (values, dense), gradient = ctx.saved_tensors, gradients[0].contiguous()
+        sides = (dense, gradient) if ctx.transpose else (gradient, dense)
+        of_values = _sample(ctx.pattern, *sides) if ctx.needs_input_grad[2] else None
+        return None, None, of_values, ctx.pattern.filled(values, not ctx.transpose) @ gradient
 
 
-def _to_torch(matrix: scipy.sparse.sparray, device: torch.device) -> Tensor:
-    rows = scipy.sparse.csr_array(matrix, dtype=np.float32)
-    rows.sum_duplicates()
-    parts = [torch.as_tensor(part, device=device) for part in (rows.indptr, rows.indices, rows.data)]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        return torch.sparse_csr_tensor(parts[0], parts[1], parts[2], rows.shape, check_invariants=False)
+class _Sample(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
+        ctx.pattern = pattern
+        ctx.save_for_backward(left, right)
+        return _sample(pattern, left, right).clone()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (left, right), gradient = ctx.saved_tensors, gradients[0].contiguous()
+        return None, ctx.pattern.filled(gradient) @ right, ctx.pattern.filled(gradient, transpose=True) @ left

@@ -17,11 +17,11 @@ from markerloom.engine.explain.perturbation import perturb_fold, perturbation_ta
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum, read_cohort
-from markerloom.engine.knowledge.layers import bundled_layers
+from markerloom.engine.knowledge.layers import OWN_LAYER, bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import find_method
-from markerloom.engine.outcome import build_task, only_outcome
+from markerloom.engine.outcome import build_task, check_reference, only_outcome
 from markerloom.engine.panel import Panel
 from markerloom.engine.parallel import Workers
 from markerloom.engine.runs.folder import check_destination, write_run, write_summary
@@ -36,7 +36,6 @@ from markerloom.engine.validation.metrics import selection_frequency
 
 Tables = dict[str, pd.DataFrame]
 
-OWN_LAYER = "Your network"
 PACKAGES = ("markerloom", "numpy", "pandas", "scipy", "scikit-learn", "torch", "torch-geometric", "gseapy")
 
 
@@ -57,13 +56,17 @@ class Study:
         label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
         request = request.model_copy(update={"label": label})
         task = build_task(cohort, request)
+        folds = draw_folds(task, request.folds, request.repeats, request.seed)
+        check_reference(cohort, task, folds, request)
         layers = {**bundled_layers(), OWN_LAYER: read_network(Path(request.network))} if request.network else None
         return cls(
             request=request,
             cohort=_describe(cohort, task, request),
             task=task,
-            recipe=Recipe(request.method, request.size, request.settings, request.seed, request.device, layers),
-            folds=draw_folds(task, request.folds, request.repeats, request.seed),
+            recipe=Recipe(
+                request.method, request.size, request.settings, request.seed, request.device, layers, cohort.scale
+            ),
+            folds=folds,
             workers=Workers.available(task.values.nbytes, find_method(request.method).uses_torch, request.workers),
         )
 

@@ -26,6 +26,7 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     source: Source
     network: str | None = None
     label: str | None = None
+    stages: Literal["numbered", "early-late"] | None = None
     drop: list[str] = []
     merge: dict[str, str] = {}
     patient: str | None = None

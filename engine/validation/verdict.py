@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from scipy.stats import t as student
 
-from markerloom.engine.features import Feature
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.panel import Panel
 from markerloom.engine.parallel import Workers
@@ -98,7 +97,7 @@ def random_panel_aucs(task: Task, folds: Sequence[Fold], size: int, seed: int) -
         training, held_out = Training.prepare(task.subset(fold.train)), task.frame(fold.test)
         for preference in preferences[:, np.searchsorted(genes, training.names.astype(str))]:
             chosen = np.argsort(preference)[:size]
-            features = [Feature(genes=(training.gene(index),)) for index in chosen]
+            features = [training.feature(index) for index in chosen]
             panel = Panel.fit(features, training.values[:, chosen], training.labels, training.classes)
             scores.append(macro_auc(task.labels[fold.test], panel.probabilities(held_out)))
     return np.nanmean(np.reshape(scores, (len(folds), RANDOM_PANELS)), axis=0).tolist()

@@ -1,4 +1,4 @@
-"""The Network page: the panel's genes among their neighbours."""
+"""The panel's genes among their neighbours."""
 
 from typing import Any
 
@@ -13,14 +13,12 @@ from markerloom.components.figures import method_charts
 from markerloom.components.palette import HIGH, LOW
 from markerloom.components.tables import Column, table_card
 from markerloom.pages.shell.context import SHOWN, Context
-from markerloom.pages.shell.page import page
 
 GRAPH = "gene-network"
 SEARCH, VIEW, LAYERS, DETAILS, LEGEND = "gene-search", "class-view", "layers", "gene-details", "network-legend"
 ALL_CLASSES = "all"
 
 
-@page("/network", "Network", "diagram-3", "How do these genes connect?")
 def layout(context: Context) -> Component:
     run = context.run
     genes = gene_network.network_genes(run)

@@ -1,0 +1,103 @@
+"""torch_geometric's DiffPool, GIN and SAGPool, with hgnn's node features, width, depth and pooling ratio."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from torch_geometric.nn import (
+    DenseSAGEConv,
+    GINConv,
+    SAGEConv,
+    SAGPooling,
+    dense_diff_pool,
+    global_max_pool,
+    global_mean_pool,
+)
+
+from markerloom.engine.nn.hierarchical import BLOCKS, RATIO, WIDTH, GeneEmbedding, classifier, level_sizes
+
+
+@dataclass
+class Output:
+    scores: torch.Tensor
+    auxiliary: torch.Tensor | float = 0
+
+    @property
+    def probabilities(self):
+        return self.scores.softmax(1)
+
+    def loss(self, labels, class_weights):
+        return nn.functional.cross_entropy(self.scores, labels, class_weights) + self.auxiliary
+
+
+class Peer(nn.Module):
+    def __init__(self, leanings):
+        super().__init__()
+        self.embedding = GeneEmbedding(leanings)
+        self.classify = classifier(2 * (BLOCKS + 1) * WIDTH, leanings.shape[1])
+
+    def flat(self, graphs):
+        pattern, (samples, genes) = graphs.adjacency().pattern, graphs.values.shape
+        index = torch.stack([pattern.rows, pattern.columns]).long()
+        return self.embedding(graphs.values).flatten(0, 1), index, torch.arange(samples).repeat_interleave(genes)
+
+
+def readout(nodes, owner):
+    return torch.cat([global_mean_pool(nodes, owner), global_max_pool(nodes, owner)], 1)
+
+
+class DiffPool(Peer):
+    """Trained with its link and entropy losses, as published."""
+
+    def __init__(self, leanings):
+        super().__init__(leanings)
+        self.convolutions = nn.ModuleList(DenseSAGEConv(WIDTH, WIDTH) for _ in range(BLOCKS + 1))
+        self.assignments = nn.ModuleList(DenseSAGEConv(WIDTH, size) for size in level_sizes(len(leanings)))
+
+    def forward(self, graphs):
+        nodes, genes = self.embedding(graphs.values), graphs.values.shape[1]
+        adjacency = torch.zeros(len(graphs), genes, genes)
+        adjacency[:, graphs.ends[0], graphs.ends[1]] = graphs.links[:, graphs.edge_of].float()
+        summaries, auxiliary = [], 0
+        for level, convolution in enumerate(self.convolutions):
+            embedded = convolution(nodes, adjacency).relu()
+            summaries += [embedded.mean(1), embedded.amax(1)]
+            if level < BLOCKS:
+                assignment = self.assignments[level](nodes, adjacency)
+                nodes, adjacency, link, entropy = dense_diff_pool(embedded, adjacency, assignment)
+                auxiliary = auxiliary + link + entropy
+        return Output(self.classify(torch.cat(summaries, 1)), auxiliary)
+
+
+class Gin(Peer):
+    def __init__(self, leanings):
+        super().__init__(leanings)
+        self.convolutions = nn.ModuleList(
+            GINConv(nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH)))
+            for _ in range(BLOCKS)
+        )
+
+    def forward(self, graphs):
+        nodes, index, owner = self.flat(graphs)
+        summaries = [readout(nodes, owner)]
+        for convolution in self.convolutions:
+            nodes = convolution(nodes, index).relu()
+            summaries.append(readout(nodes, owner))
+        return Output(self.classify(torch.cat(summaries, 1)))
+
+
+class SagPool(Peer):
+    def __init__(self, leanings):
+        super().__init__(leanings)
+        self.convolutions = nn.ModuleList(SAGEConv(WIDTH, WIDTH) for _ in range(BLOCKS + 1))
+        self.pools = nn.ModuleList(SAGPooling(WIDTH, RATIO) for _ in range(BLOCKS))
+
+    def forward(self, graphs):
+        nodes, index, owner = self.flat(graphs)
+        summaries = []
+        for level, convolution in enumerate(self.convolutions):
+            nodes = convolution(nodes, index).relu()
+            if level < BLOCKS:
+                nodes, index, _, owner, *_ = self.pools[level](nodes, index, batch=owner)
+            summaries.append(readout(nodes, owner))
+        return Output(self.classify(torch.cat(summaries, 1)))

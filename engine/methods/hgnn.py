@@ -1,0 +1,166 @@
+"""The hierarchical graph network on each patient's partial-correlation network."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+
+from markerloom.engine.arrays import Flags, Floats, Ints, Texts
+from markerloom.engine.errors import InputError
+from markerloom.engine.features import Gene, gene_values, training_means
+from markerloom.engine.knowledge.genes import approved_symbols, cancer_drivers
+from markerloom.engine.methods.base import Chart, Evidence, Recipe, Removal, Selection
+from markerloom.engine.methods.registry import HgnnSettings
+from markerloom.engine.networks.key_clusters import Clusters
+from markerloom.engine.networks.patients import collect_patient_networks
+from markerloom.engine.networks.sample_networks import PartialNetworks, Reference, informative_genes
+from markerloom.engine.nn.device import choose_device, repeatable
+from markerloom.engine.nn.early_stopping import BATCH, train
+from markerloom.engine.nn.hierarchical import HierarchicalNetwork
+from markerloom.engine.nn.patient_graphs import PatientGraphs
+from markerloom.engine.ranking.correlation import class_correlations, take_turns
+from markerloom.engine.training import Training
+from markerloom.engine.validation.folds import deal_folds
+
+KEY_CLUSTERS = 5
+FEWEST_GENES = 8
+STOPPING_PARTS = 9
+CLASS_MARKERS = 30
+
+
+def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Selection:
+    device = choose_device(recipe.device)
+    with repeatable(recipe.seed, device):
+        nodes = candidate_genes(training, settings)
+        builder = GraphBuilder.fit(training, nodes, settings, device)
+        graphs = builder.graphs(training.values[:, nodes], training.in_reference)
+        network = HierarchicalNetwork(leanings(training, nodes), settings.truncation, settings.attention, settings.mask)
+        labels = torch.as_tensor(training.labels, device=device)
+        losses = train(
+            network.to(device), graphs, labels, stopping_part(training, recipe.seed, device), settings.epochs
+        )
+        model = PatientModel(builder, network)
+        key = model.clusters(graphs).leading(KEY_CLUSTERS)
+
+    # For each class, the share of its patients with the gene in a key cluster; the gene's weight there breaks ties.
+    weights = key.gene_weights(len(nodes))
+    by_class = pd.DataFrame((weights > 0) + 1e-3 * weights).groupby(training.labels).mean().to_numpy()
+    frequency = by_class.mean(axis=0)
+    order = np.argsort(-frequency, kind="stable")
+
+    def evidence() -> Evidence:
+        names = training.names[nodes]
+        changes = builder.networks.significant_changes(training.values[:, nodes], training.in_reference)
+        patients = collect_patient_networks(
+            training, nodes[builder.networks.ends], changes, key.table(training.samples, names)
+        )
+        leaders = [best[shares[best] > 0] for shares in by_class for best in [np.argsort(-shares)[:CLASS_MARKERS]]]
+        return Evidence(
+            clusters=key.recurring(names, order),
+            charts=list(_charts(training, names[order[:15]], by_class[:, order[:15]], losses)),
+            class_markers={
+                name: [training.feature(gene) for gene in nodes[best]]
+                for name, best in zip(training.classes, leaders, strict=True)
+            },
+            patients=patients,
+        )
+
+    return Selection.of_genes(training, recipe, nodes[order], frequency[order], graph_model=model, evidence=evidence)
+
+
+def candidate_genes(training: Training, settings: HgnnSettings) -> Ints:
+    """The user's list, or the cancer drivers topped up with the genes that best follow the classes; best first."""
+    ranked = take_turns(np.abs(class_correlations(training.standardised, training.labels)))
+    ranked = ranked[informative_genes(training.reference)[ranked]]
+    if typed := settings.candidates.replace(",", " ").split():
+        nodes = ranked[pd.Index(training.names[ranked]).isin([*typed, *approved_symbols(typed)])]
+    else:
+        drivers = np.flatnonzero(pd.Index(training.names[ranked]).isin(cancer_drivers()))[: settings.genes // 2]
+        others = np.setdiff1d(np.arange(len(ranked)), drivers)[: settings.genes - len(drivers)]
+        nodes = ranked[np.union1d(drivers, others)]
+    if len(nodes) < FEWEST_GENES:
+        raise InputError(f"hgnn needs {FEWEST_GENES} candidate genes that vary in the reference, but has {len(nodes)}.")
+    return nodes
+
+
+def leanings(training: Training, nodes: Ints) -> torch.Tensor:
+    """Signed squared correlations with the classes, from which the gene embeddings start."""
+    correlations = class_correlations(training.standardised[:, nodes], training.labels)
+    return torch.as_tensor(correlations * np.abs(correlations))
+
+
+def stopping_part(training: Training, seed: int, device: torch.device) -> torch.Tensor:
+    held_back = deal_folds(training.labels, training.patients, STOPPING_PARTS, seed=seed)[0].test
+    return torch.as_tensor(np.isin(np.arange(len(training.labels)), held_back), device=device)
+
+
+@dataclass(frozen=True)
+class GraphBuilder:
+    """Turns expression into patients' graphs, with the scaling and reference of the training part."""
+
+    genes: list[Gene]
+    ranges: Floats
+    networks: PartialNetworks
+
+    @classmethod
+    def fit(cls, training: Training, nodes: Ints, settings: HgnnSettings, device: torch.device) -> "GraphBuilder":
+        reference = Reference.of(training.reference[:, nodes])
+        networks = PartialNetworks(reference, settings.correlation, settings.alpha, settings.test, device)
+        return cls([training.gene(node) for node in nodes], np.ptp(training.values[:, nodes], axis=0), networks)
+
+    def graphs(self, values: Floats, members: Flags | None = None) -> PatientGraphs:
+        device = self.networks.device
+        links = torch.zeros(len(values), self.networks.ends.shape[1], dtype=torch.bool, device=device)
+        for block, change in self.networks.significant_changes(values, members):
+            links[:, block] = change.T != 0
+        scaled = torch.as_tensor((values - training_means(self.genes)) / self.ranges, device=device)
+        return PatientGraphs.build(scaled.clamp(-1, 1), links, torch.as_tensor(self.networks.ends, device=device))
+
+
+@dataclass(frozen=True)
+class PatientModel:
+    builder: GraphBuilder
+    network: HierarchicalNetwork
+
+    def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
+        graphs, votes = self.builder.graphs(gene_values(x, self.builder.genes)), []
+        for start in range(0, len(graphs), BATCH):
+            rows = slice(start, start + BATCH)
+            present = None if removed is None else torch.as_tensor(~removed[rows], device=graphs.values.device)
+            with torch.no_grad():
+                votes.append(self.network(graphs[rows], present).probabilities)
+        scores = torch.cat(votes).double().clamp_min(1e-12).log().cpu().numpy()
+        return scores - scores.mean(axis=1, keepdims=True)
+
+    def clusters(self, graphs: PatientGraphs) -> Clusters:
+        parts = []
+        for start in range(0, len(graphs), BATCH):
+            with torch.no_grad():
+                output = self.network(graphs[start : start + BATCH])
+                parts.append((output.importance, *output.assignment.leading_members()))
+        importance, weights, members = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
+        slots = np.broadcast_to(np.arange(importance.shape[1]), importance.shape)
+        return Clusters(slots, importance, members, weights).take(np.argsort(-importance, axis=1, kind="stable"))
+
+    def removals(self, x: pd.DataFrame) -> Iterator[Removal]:
+        genes = len(self.builder.genes)
+        clusters = self.clusters(self.builder.graphs(gene_values(x, self.builder.genes)))
+
+        def at_random(rng: np.random.Generator) -> Ints:
+            return clusters.take(rng.random(clusters.slots.shape).argsort()[:, :KEY_CLUSTERS]).removal_steps(genes)
+
+        yield Removal("clusters", clusters.leading(KEY_CLUSTERS).removal_steps(genes), at_random)
+
+
+def _charts(training: Training, names: Texts, shares: Floats, losses: list[float]) -> Iterator[Chart]:
+    points = {
+        "Gene": np.tile(names, len(shares)),
+        "Share of patients": shares.ravel().clip(max=1).round(2),
+        "Class": training.classes.repeat(len(names)),
+    }
+    reading = "How often each gene is in a patient's key clusters, by class."
+    yield Chart("clusters", "Genes of the key clusters", reading, pd.DataFrame(points), kind="bar")
+    reading = "The loss on a ninth of the patients, held back from training; training stops once it no longer falls."
+    yield Chart("panel", "Training", reading, pd.DataFrame({"Check": np.arange(1, len(losses) + 1), "Loss": losses}))

@@ -1,0 +1,47 @@
+"""What is kept of the patients' own networks: each class's mean network, and each patient's strongest edges."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import torch
+
+from markerloom.engine.arrays import Floats, Ints
+from markerloom.engine.methods.base import PatientNetworks
+from markerloom.engine.training import Training
+
+EDGES_A_PATIENT = 30
+
+Changes = Iterable[tuple[slice, torch.Tensor]]
+
+
+def class_networks(changes: Changes, labels: Ints) -> Floats:
+    """The mean change of each edge in each class, shaped (edges, classes)."""
+    members = torch.nn.functional.one_hot(torch.as_tensor(labels)).float()
+    shares, means = members / members.sum(0), []
+    for _, change in changes:
+        shares = shares.to(change.device)
+        means.append(change @ shares)
+    return torch.cat(means).cpu().numpy() if means else np.zeros((0, shares.shape[1]), np.float32)
+
+
+def collect_patient_networks(
+    training: Training, ends: Ints, changes: Changes, key_clusters: pd.DataFrame | None = None
+) -> PatientNetworks:
+    """One pass over the blocks of significant changes; `ends` holds the edges' training columns."""
+    samples = len(training.labels)
+    strongest, edges = np.zeros((0, samples), np.float32), np.zeros((0, samples), int)
+
+    def keeping_the_strongest() -> Changes:
+        nonlocal strongest, edges
+        for block, change in changes:
+            values = np.vstack([strongest, change.cpu().numpy()])
+            numbers = np.vstack([edges, np.arange(block.start, block.start + len(change))[:, None].repeat(samples, 1)])
+            best = np.argpartition(-np.abs(values), min(EDGES_A_PATIENT, len(values) - 1), axis=0)[:EDGES_A_PATIENT]
+            strongest, edges = np.take_along_axis(values, best, 0), np.take_along_axis(numbers, best, 0)
+            yield block, change
+
+    means = class_networks(keeping_the_strongest(), training.labels)
+    place, sample = np.nonzero(strongest)
+    own = pd.DataFrame({"sample": training.samples[sample], "edge": edges[place, sample]})
+    return PatientNetworks(ends, means, own.assign(change=strongest[place, sample].astype(float)), key_clusters)

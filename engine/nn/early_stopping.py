@@ -1,0 +1,61 @@
+"""Training a network on patients' graphs until held-back patients stop gaining."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from markerloom.engine.nn.patient_graphs import PatientGraphs
+
+BATCH = 32
+LEARNING_RATE = 0.001
+# In steps, not epochs, since an epoch of a small cohort is only a step or two.
+PATIENCE = 40
+FEWEST_STEPS_BETWEEN_CHECKS = 5
+
+
+def train_epoch(model: nn.Module, optimiser: torch.optim.Optimizer, graphs: PatientGraphs, labels: Tensor) -> int:
+    """Returns the number of steps. The model's output needs a `loss(labels, class_weights)`."""
+    model.train()
+    weights = balanced_weights(labels)
+    batches = torch.randperm(len(graphs)).to(labels.device).tensor_split(-(-len(graphs) // BATCH))
+    for batch in batches:
+        output = model(graphs[batch])
+        loss = output.loss(labels[batch], nn.functional.pad(weights, (0, output.scores.shape[-1] - len(weights))))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return len(batches)
+
+
+def balanced_weights(labels: Tensor) -> Tensor:
+    return 1 / labels.bincount().clamp_min(1)
+
+
+def predict(model: nn.Module, graphs: PatientGraphs) -> Tensor:
+    model.eval()
+    with torch.no_grad():
+        return torch.cat([model(graphs[start : start + BATCH]).probabilities for start in range(0, len(graphs), BATCH)])
+
+
+def train(model: nn.Module, graphs: PatientGraphs, labels: Tensor, held_back: Tensor, epochs: int) -> list[float]:
+    """Leaves the model as it was at its best, and returns the loss on the `held_back` rows at each check."""
+    optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
+    taught, checked = (graphs[~held_back], labels[~held_back]), (graphs[held_back], labels[held_back])
+    weights = balanced_weights(checked[1])[checked[1]]
+    losses: list[float] = []
+    best, steps, last_check, best_step = copy.deepcopy(model.state_dict()), 0, 0, 0
+    for epoch in range(1, epochs + 1):
+        steps += train_epoch(model, optimiser, *taught)
+        if steps - last_check < FEWEST_STEPS_BETWEEN_CHECKS and epoch < epochs:
+            continue
+        own = predict(model, checked[0]).gather(1, checked[1][:, None])[:, 0]
+        losses.append(float(-own.clamp_min(1e-9).log() @ weights / weights.sum()))
+        last_check = steps
+        if len(losses) == 1 or losses[-1] < min(losses[:-1]) - 1e-2:
+            best, best_step = copy.deepcopy(model.state_dict()), steps
+        elif steps - best_step >= PATIENCE:
+            break
+    model.load_state_dict(best)
+    model.eval()
+    return losses

@@ -1,0 +1,25 @@
+"""Ranking genes by their correlation with each class."""
+
+import numpy as np
+
+from markerloom.engine.arrays import Floats, Ints
+
+
+def class_targets(labels: Ints) -> Floats:
+    """Standardised one-against-rest indicators, shaped (samples, classes)."""
+    indicators = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
+    return (indicators - indicators.mean(axis=0)) / indicators.std(axis=0)
+
+
+def class_correlations(standardised: Floats, labels: Ints) -> Floats:
+    """Genes by classes."""
+    return standardised.T @ class_targets(labels) / len(labels)
+
+
+def take_turns(scores: Floats) -> Ints:
+    """Genes best first, from scores by class: each class's best, then each one's second, and so on.
+
+    One list for all classes would fill up with markers of the easiest class.
+    """
+    ranks = np.argsort(-scores, axis=0, kind="stable").argsort(axis=0)
+    return np.lexsort((-scores.max(axis=1), ranks.min(axis=1)))
