@@ -6,14 +6,17 @@ from dash.development.base_component import Component
 from markerloom.components.cards import legend
 from markerloom.components.figures import Figure, axis, category_axis, dots, figure, plain_all
 from markerloom.components.graphs import Element, edge, node, rule
-from markerloom.components.palette import ACCENT, GAINED, LOST, NEUTRAL, class_colours
+from markerloom.components.palette import ACCENT, GAINED, KEY_CLUSTER, LOST, NEUTRAL, class_colours
 from markerloom.engine.networks.layout import lay_out
 from markerloom.engine.runs.folder import Run
 
+LINKS_DRAWN = 24
 RULES = [
     rule("node", width=12, height=12),
     rule(".panel", width=20, height=20, background_color=ACCENT),
     rule("edge", opacity=0.9),
+    rule(".hub", shape="round-rectangle", width=22, height=22, background_color=KEY_CLUSTER, font_weight="bold"),
+    rule(".member", opacity=0.6, line_style="dashed"),
     rule(".unchanged", opacity=0.35, line_style="dotted"),
 ]
 
@@ -63,12 +66,20 @@ def own_rows(run: Run, table: str, sample: str) -> pd.DataFrame:
 
 
 def patient_elements(run: Run, sample: str) -> list[Element]:
-    changes = own_rows(run, "patient_edges", sample)
-    genes = list(dict.fromkeys([*changes["gene_a"], *changes["gene_b"]]))
-    marked = (
-        set(own_rows(run, "key_clusters", sample)["gene"]) if "key_clusters" in run.table_names else _panel_genes(run)
-    )
-    return _elements(lay_out(genes, changes), changes, changes["change"].abs().max(), marked)
+    """The patient's strongest changes and, where the method has them, their key clusters as squares."""
+    changes = own_rows(run, "patient_edges", sample).sort_values("change", key=abs, ascending=False)
+    members, marked = pd.DataFrame(columns=["gene_a", "gene_b"]), _panel_genes(run)
+    if "key_clusters" in run.table_names:
+        key = own_rows(run, "key_clusters", sample)
+        members = pd.DataFrame({"gene_a": "Key cluster " + key["place"].astype(str), "gene_b": key["gene"]})
+    changes = changes.head(LINKS_DRAWN - len(members) // 2)
+    links = pd.concat([members, changes])
+    positions = lay_out(list(dict.fromkeys([*links["gene_a"], *links["gene_b"]])), links)
+    elements = _elements(positions, changes, changes["change"].abs().max(), marked)
+    for hub in members["gene_a"].unique():
+        elements[positions.index.get_loc(hub)]["classes"] = "hub"
+    ends = [positions.index.get_indexer(members[end]) for end in ("gene_a", "gene_b")]
+    return elements + [edge(f"n{hub}", f"n{gene}", "member") for hub, gene in zip(*ends, strict=True)]
 
 
 def pair_scatter(run: Run, first: str, second: str) -> Figure:

@@ -29,7 +29,7 @@ def panel_table(run: Run) -> Component:
         Column("description", "About" if is_pairs else "Name", width=3),
         Column("higher_in", "Highest in", width=1.1),
         Column("difference", "Lead in correlation" if is_pairs else "Log2 fold change", ".2f", 1),
-        Column("adjusted_p", "Adjusted p", P_VALUE, 0.9),
+        Column("adjusted_p", "Adjusted p", P_VALUE, 1.1),
         Column("selection_frequency", "Chosen in folds", ".0%", 0.85),
         Column("substitutes", "Could stand in (correlation)", width=3),
     ]

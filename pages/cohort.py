@@ -21,6 +21,7 @@ from markerloom.pages.shell.page import page
 CHOICE, OUTCOME, CHECKS, NEXT = "cohort-choice", "cohort-outcome", "cohort-checks", "cohort-next"
 OPEN, DIALOG, IMPORT, PROBLEM = "import-open", "import-dialog", "import", "import-problem"
 EXPRESSION, SAMPLES, PLATFORM, SCALE = "import-expression", "import-samples", "import-platform", "import-scale"
+NAME = "import-name"
 SCALES = {"log": "Logged", "counts": "Counts", "linear": "Linear", "intensities": "Raw intensities"}
 CONFOUNDED = 0.3
 
@@ -61,6 +62,7 @@ def layout(context: Context) -> Component:
 
 def _import_dialog() -> Component:
     form = fields(
+        field("Name", dbc.Input(id=NAME, placeholder="That of the expression table"), wide=True),
         field(
             "Expression table",
             file_input(EXPRESSION, placeholder="A path on this computer"),
@@ -141,7 +143,7 @@ def open_dialog(_clicks: int) -> bool:
     Output(PROBLEM, "children"),
     Output(DIALOG, "is_open", allow_duplicate=True),
     Input(IMPORT, "n_clicks"),
-    [State(name, "value") for name in (EXPRESSION, SAMPLES, PLATFORM, SCALE)],
+    [State(name, "value") for name in (NAME, EXPRESSION, SAMPLES, PLATFORM, SCALE)],
     running=[(Output(IMPORT, "disabled"), True, False), (Output(IMPORT, "children"), "Reading…", "Import")],
     prevent_initial_call=True,
 )
@@ -149,11 +151,11 @@ def import_files(clicks: int | None, *values: str | None) -> tuple[Any, Any, Any
     if not clicks:
         return no_update, no_update, no_update
     # File managers copy a path with quotes around it.
-    expression, samples, platform, scale = ((value or "").strip(' "') or None for value in values)
+    name, expression, samples, platform, scale = ((value or "").strip(' "') or None for value in values)
     try:
         if expression is None:
             raise InputError("Choose an expression table first.")
-        files = {"expression": expression, "samples": samples, "platform": platform}
+        files = {"name": name, "expression": expression, "samples": samples, "platform": platform}
         cohort = import_cohort(Source.model_validate(files | {"scale": scale if scale in SCALES else None}))
     except InputError as error:
         return no_update, notice(str(error), "bad"), no_update

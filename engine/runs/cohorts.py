@@ -12,7 +12,6 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from markerloom.engine.cohort import Cohort
-from markerloom.engine.io.reader import read_cohort
 from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.quality import associations, sample_quality
 from markerloom.engine.runs.request import Source
@@ -49,7 +48,9 @@ class StoredCohort:
     def source(self) -> Source:
         files = {role: str(self.folder / file) for role, file in self.overview.files.items()}
         return Source.model_validate(
-            {"expression": DEMO} if self.id == DEMO else files | {"scale": self.overview.scale}
+            {"expression": DEMO}
+            if self.id == DEMO
+            else files | {"scale": self.overview.scale, "name": self.overview.name}
         )
 
     @cached_property
@@ -62,14 +63,16 @@ class StoredCohort:
 
 def import_cohort(source: Source) -> StoredCohort:
     """The same files give the same id, so importing twice stores once."""
-    cohort = read_cohort(**source.model_dump())
+    cohort = source.read()
     is_demo = source == Source(expression=DEMO)
-    digest = hashlib.sha256(f"{cohort.checksums}{cohort.scale}".encode()).hexdigest()[:12]
+    digest = hashlib.sha256(f"{cohort.checksums}{cohort.scale}{cohort.name}".encode()).hexdigest()[:12]
     folder = data_folder("cohorts") / (DEMO if is_demo else digest)
     with FileLock(data_folder() / "cohorts.lock"):
         if not folder.exists():
             with new_folder(folder) as draft:
-                _write(cohort, {} if is_demo else source.model_dump(exclude={"scale"}, exclude_none=True), draft)
+                _write(
+                    cohort, {} if is_demo else source.model_dump(exclude={"scale", "name"}, exclude_none=True), draft
+                )
     return _load(folder)
 
 

@@ -16,7 +16,7 @@ from markerloom.engine.explain.evidence import explain
 from markerloom.engine.explain.perturbation import perturb_fold, perturbation_table
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.io.network import read_network
-from markerloom.engine.io.reader import checksum, read_cohort
+from markerloom.engine.io.reader import checksum
 from markerloom.engine.knowledge.layers import OWN_LAYER, bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.methods.base import Recipe
@@ -52,7 +52,7 @@ class Study:
 
     @classmethod
     def prepare(cls, request: Request) -> "Study":
-        cohort = read_cohort(**request.source.model_dump())
+        cohort = request.source.read()
         label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
         request = request.model_copy(update={"label": label})
         task = build_task(cohort, request)

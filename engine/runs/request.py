@@ -1,10 +1,13 @@
 """Everything a user decides about a run."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import invalid_setting
+from markerloom.engine.io.reader import read_cohort
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.methods.registry import DEFAULT_METHOD, find_method
 
@@ -20,6 +23,11 @@ class Source(BaseModel, frozen=True, extra="forbid"):
     samples: str | None = None
     platform: str | None = None
     scale: Scale | None = None
+    name: str | None = None
+
+    def read(self) -> Cohort:
+        cohort = read_cohort(self.expression, self.samples, self.platform, scale=self.scale)
+        return replace(cohort, name=self.name or cohort.name)
 
 
 class Request(BaseModel, frozen=True, extra="forbid"):

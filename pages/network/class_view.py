@@ -43,7 +43,7 @@ def layout(context: Context) -> Component:
     )
     reading = "Coloured bars are markers of one class alone; grey ones are shared."
     overlap = figure_card("Overlap of the classes' markers", change_networks.marker_overlap(run), reading, height=330)
-    listed = [Column("classes", "Classes"), Column("count", "Number", "d", 0.5), Column("markers", "Markers", width=3)]
+    listed = [Column("classes", "Classes"), Column("count", "Count", "d", 0.7), Column("markers", "Markers", width=3)]
     markers = table_card(
         "The classes' markers", run.table("marker_overlap"), listed, span=6 if len(networks) % 2 else 12
     )

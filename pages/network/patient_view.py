@@ -24,13 +24,13 @@ def layout(context: Context) -> Component:
     ]
     linked = samples["sample"][samples["sample"].isin(run.table("patient_edges")["sample"])]
     picker = dcc.Dropdown(options, next(iter(linked), options[0]["value"]), id=SAMPLE, clearable=False)
-    marked = "this patient's key clusters" if "key_clusters" in run.table_names else "the panel"
+    remarks = ["Dashed lines join a key cluster to its genes"] * ("key_clusters" in run.table_names)
     return grid(
         graphs.graph_card(
             "The patient's own network",
             GRAPH,
             *graphs.graph(GRAPH, [], change_networks.RULES),
-            change_networks.change_legend(f"Large dots are in {marked}"),
+            change_networks.change_legend("Large dots are in the panel", *remarks),
             reading="The links that this one sample changes most when it is added to the reference.",
             span=9,
         ),
@@ -67,7 +67,7 @@ def _details(run: Run, sample: str) -> list[Component]:
     prediction, colours = change_networks.own_rows(run, "predictions", sample).iloc[0], class_colours(run.classes)
     known = {
         "Class": swatch(colours[prediction["class"]], prediction["class"]),
-        "Held out, its probability": f"{prediction['p_' + prediction['class']]:.0%}",
+        "Probability": f"{prediction['p_' + prediction['class']]:.0%} when held out",
     }
     parts = [facts(known)]
     if "key_clusters" in run.table_names:

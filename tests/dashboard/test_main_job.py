@@ -105,7 +105,7 @@ def test_an_uploaded_cohort_and_a_failed_run(page, visit, write_cohort, tmp_path
     visit("Discover")
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("fewer than 3 patients have the class 'metastasis'", **SLOW)
-    page.locator("summary", has_text="Classes").click()
+    page.locator("summary", has_text="Classes and patients").click()
     page.get_by_label("metastasis (1").fill("")
     fill_validation(page, Repeats=1, Label_shuffles=0)
     page.get_by_role("button", name="Run", exact=True).click()
