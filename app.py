@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from markerloom.engine.cli import clear_errors, commands, option
+from markerloom.engine.cli import clear_errors, commands
 from markerloom.engine.errors import InputError
+from markerloom.engine.options import option
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8050

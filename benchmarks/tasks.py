@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from markerloom.engine import read_cohort
+from markerloom.engine import read_cohort, simulate_cohort
 from markerloom.engine.annotations import group_stages
 from markerloom.engine.task import Task
 
@@ -29,11 +29,26 @@ TASKS = {
     "brca_subtype": ("tcga_brca", "subtype"),
     "brca_stage": ("tcga_brca", "stage"),
 }
+# Strong signal and several classes. Classes of under eight samples are left out.
+MULTICLASS = {
+    "lung": TASKS["lung"],
+    "luad_subtype": TASKS["luad_subtype"],
+    "brca_subtype": TASKS["brca_subtype"],
+    "bladder": ("bladder_dyrskjot", "outcome"),
+    "lymphoma_type": ("lymphoma_alizadeh", "class"),
+    "all_molecular": ("demo", "molecular_subtype"),
+    "simulated_3": (3, "class"),
+    "simulated_5": (5, "class"),
+}
 PLATFORMS = {"leukemia_golub": "Hu6800", "dlbcl_shipp": "Hu6800", "cns_pomeroy": "Hu6800", "colon_alon": "Hum6000_Alon"}
 RAW = {"leukemia_golub", "colon_alon", "prostate_singh", "dlbcl_shipp", "cns_pomeroy", "lung_bhattacharjee"}
 
 
 def load_cohort(name):
+    if isinstance(name, int):
+        return simulate_cohort(
+            samples=40 * name, genes=5000, classes=name, marker_modules=6, effect=1.6, seed=name
+        ).cohort
     if name == "demo":
         return read_cohort("demo")
     folder = DATA / "cohorts" / name
@@ -46,9 +61,11 @@ def load_cohort(name):
 
 def load_task(name, with_reference=False):
     """The task's samples in file order, with normal tissue as reference if asked."""
-    cohort_name, column = TASKS[name]
+    cohort_name, column = (TASKS | MULTICLASS)[name]
     cohort = load_cohort(cohort_name)
     labels = cohort.samples[column]
+    if name not in TASKS:
+        labels = labels.where(labels.map(labels.value_counts()) >= 8)
     if column == "stage":
         labels = group_stages(labels, "early-late")
     if not with_reference:

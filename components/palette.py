@@ -12,7 +12,19 @@ NEUTRAL = "#8795a4"
 GRID = "#e8ecf0"
 INK = {"light": "#1c2733", "dark": "#e6ecf2"}
 SURFACE = {"light": "#ffffff", "dark": "#19222c"}
-SERIES_COLOURS = (ACCENT, "#7b61b8", "#b5651d", HIGHLIGHT, NEUTRAL, "#6a8f2f", "#4c6ef5", "#c79a00", "#8d6e63")
+SERIES_COLOURS = (
+    ACCENT,
+    "#7b61b8",
+    "#b5651d",
+    HIGHLIGHT,
+    "#6a8f2f",
+    "#4c6ef5",
+    "#c79a00",
+    "#8d6e63",
+    "#2f9e44",
+    "#e8590c",
+    "#5f7285",
+)
 KEY_CLUSTER = "#c79a00"
 GAINED, LOST = "#c8384f", "#5b6ee1"
 LOW, HIGH = "#5b52a3", "#c8384f"

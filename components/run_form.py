@@ -5,16 +5,17 @@ from typing import Any, Literal, get_args, get_origin
 
 import dash_bootstrap_components as dbc
 import pandas as pd
-from dash import html
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import field, fields, file_input, folded, select
 from markerloom.engine.annotations import outcome_columns, patient_column
 from markerloom.engine.methods.registry import METHODS, Method
+from markerloom.engine.options import listed
 from markerloom.engine.runs.request import Request
 
 CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about", "form-network"
-STAGES, REFERENCE = "form-stages", "form-reference"
+STAGES, REFERENCE, CLINICAL = "form-stages", "form-reference", "form-clinical"
 NONE = "(none)"
 STAGE_CHOICES = {
     NONE: "As written",
@@ -71,6 +72,14 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
             ),
         ),
         folded(
+            "Force genes in or out",
+            fields(
+                field("Always in the panel", _text("include", ", ".join(request.include), "Symbols, with commas")),
+                field("Never in the panel", _text("exclude", ", ".join(request.exclude), "Symbols, with commas")),
+            ),
+            is_open=bool(request.include or request.exclude),
+        ),
+        folded(
             "Validation",
             fields(
                 field("Folds", _text("folds", request.folds)),
@@ -81,6 +90,12 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                     "0 skips the verdict.",
                 ),
                 field("Seed", _text("seed", request.seed)),
+                field(
+                    "Clinical columns",
+                    dcc.Dropdown(list(samples), request.clinical, multi=True, id=CLINICAL, placeholder="None"),
+                    "Such as age or stage: the verdict also scores them alone.",
+                    wide=True,
+                ),
             ),
         ),
         folded(
@@ -131,6 +146,8 @@ def filled_values(groups: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """The fields of a request, from each group's values by name. Empty controls keep their defaults."""
     typed = {group: {name: (value or "").strip() for name, value in values.items()} for group, values in groups.items()}
     return {name: value for name, value in typed["request"].items() if value not in ("", NONE)} | {
+        "include": listed([typed["request"]["include"]]),
+        "exclude": listed([typed["request"]["exclude"]]),
         "settings": {name: value for name, value in typed["setting"].items() if value},
         "drop": [name for name, new in typed["class"].items() if not new],
         "merge": {name: new for name, new in typed["class"].items() if new and new != name},

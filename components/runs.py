@@ -14,14 +14,15 @@ from markerloom.engine.runs.progress import STAGES
 FINDINGS = {
     "real": ("good", "Better than chance"),
     "generic": ("warn", "Like random genes"),
+    "clinical": ("warn", "Like clinical data"),
     "unclear": ("warn", "Unclear"),
     "chance": ("bad", "No better than chance"),
 }
 
 
 def run_title(entry: Entry) -> str:
-    request = entry.run.summary.request if entry.run else entry.request
-    return f"{request.method} on {request.label}"
+    request = entry.result.summary.request if entry.result else entry.request
+    return f"{', '.join(entry.methods) or request.method} on {request.label}"
 
 
 def progress_bar(status: Status) -> Component:
@@ -31,7 +32,7 @@ def progress_bar(status: Status) -> Component:
 
 def progress_report(entry: Entry, results_link: str) -> list[Any]:
     status, progress = entry.status, entry.status.progress
-    stages = STAGES[:-1] if entry.request.permutations == 0 else STAGES
+    stages = STAGES[: 2 if entry.methods else 3 if entry.request.permutations == 0 else 4]
     reached = {"queued": -1, "done": len(stages)}.get(status.state, STAGES.index(progress.stage))
     marks = []
     for index, stage in enumerate(stages):

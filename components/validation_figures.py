@@ -74,6 +74,9 @@ def against_chance(summary: Summary) -> Figure:
         "This panel": (validation.auc, validation.auc_interval),
     }
     names = list(rows)
+    if summary.verdict and summary.verdict.clinical_auc is not None:
+        traces.append(dots([summary.verdict.clinical_auc], [len(names)], "Clinical columns", NEUTRAL, hoverinfo="x"))
+        names.append("Clinical columns")
     for name, (auc, interval) in scores.items():
         if auc is not None and interval is not None:
             traces.append(line(interval, [len(names)] * 2, name, ACCENT, mode="lines", hoverinfo="x"))

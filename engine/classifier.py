@@ -1,6 +1,6 @@
 """Panel selection as a scikit-learn classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -28,6 +28,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         method: The name of a selection method.
         size: The number of features, or None to let the method choose.
         genes: Column to gene symbol. Without it, the columns are tried as symbols.
+        include, exclude: Genes to force into the panel, and to keep out of it.
         settings: The method's own settings, by name.
         layers: Prior networks to use in place of the bundled ones.
         scale: "counts" if the values are log2(counts per million + 1), so that barely expressed genes can be told.
@@ -53,6 +54,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         size: int | None = 10,
         genes: Mapping[Any, Any] | pd.Series | None = None,
         *,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
         settings: Mapping[str, Any] | None = None,
         layers: Layers | None = None,
         scale: str = "log",
@@ -62,6 +65,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         self.method = method
         self.size = size
         self.genes = genes
+        self.include = include
+        self.exclude = exclude
         self.settings = settings
         self.layers = layers
         self.scale = scale
@@ -84,7 +89,15 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         task = Task.build(frame, labels, self.genes, groups, reference)
         check_classification_targets(task.classes)
         recipe = Recipe(
-            self.method, self.size, dict(self.settings or {}), self.random_state, self.device, self.layers, self.scale
+            self.method,
+            self.size,
+            dict(self.settings or {}),
+            self.random_state,
+            self.device,
+            self.layers,
+            self.scale,
+            task.find_genes(self.include),
+            task.find_genes(self.exclude),
         )
         fit = fit_panel(task, recipe)
         self.classes_ = task.classes

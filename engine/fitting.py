@@ -1,6 +1,6 @@
 """One fit: from training samples to a ranking and a frozen panel. Folds and the final fit both come through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 import numpy as np
@@ -26,8 +26,26 @@ def fit_panel(task: Task, recipe: Recipe) -> Fit:
     if len(absent := np.setdiff1d(np.arange(len(task.classes)), task.labels)):
         raise InputError(f"A training part has no sample of {quoted(task.classes[absent])}. Drop or merge that class.")
     method.check_reference(task.reference.sum(), "Mark them with `reference`.")
-    training = Training.prepare(task)
-    selection = import_module(f"markerloom.engine.methods.{method.module}").select(training, recipe, settings)
-    size = recipe.size or selection.size
+    training = Training.prepare(task, recipe.exclude)
+    module, _, function = method.function.partition(":")
+    selection = getattr(import_module(f"markerloom.engine.methods.{module}"), function)(training, recipe, settings)
+    if recipe.include:
+        selection = _with_forced_genes(selection, training, recipe)
+    size = max(recipe.size or selection.size, len(recipe.include))
     panel = Panel.fit(selection.features[:size], selection.values[:, :size], training.labels, training.classes)
     return Fit(training, selection, panel)
+
+
+def _with_forced_genes(selection: Selection, training: Training, recipe: Recipe) -> Selection:
+    if both := sorted(set(recipe.include) & set(recipe.exclude)):
+        raise InputError(f"{quoted(both)} cannot be forced both in and out.")
+    if selection.features[0].reference is not None:
+        raise InputError(f"{recipe.method} selects pairs, so single genes can be kept out of it but not forced in.")
+    forced = training.positions(recipe.include)
+    rest = [index for index, feature in enumerate(selection.features) if feature.name not in recipe.include]
+    return replace(
+        selection,
+        features=[*map(training.feature, forced), *(selection.features[index] for index in rest)],
+        values=np.hstack([training.values[:, forced], selection.values[:, rest]]),
+        scores=np.r_[np.full(len(forced), np.nan), selection.scores[rest]],
+    )

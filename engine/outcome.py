@@ -11,7 +11,7 @@ from markerloom.engine.annotations import column_of, outcome_columns, patient_id
 from markerloom.engine.arrays import Flags, Ints
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import InputError, quoted
-from markerloom.engine.methods.registry import find_method
+from markerloom.engine.methods.registry import Method
 from markerloom.engine.runs.request import Request
 from markerloom.engine.task import Task
 from markerloom.engine.validation.folds import Fold
@@ -37,7 +37,7 @@ def build_task(cohort: Cohort, request: Request) -> Task:
     return Task.build(expression, labels, cohort.genes, patients, _reference_mask(samples, request.reference))
 
 
-def check_reference(cohort: Cohort, task: Task, folds: Sequence[Fold], request: Request) -> None:
+def check_reference(cohort: Cohort, task: Task, folds: Sequence[Fold], request: Request, method: Method) -> None:
     """Refuse before any fit if some fold would lack the reference that the method needs."""
     advice = "Choose a larger reference group, or more folds."
     if request.reference is None:
@@ -45,7 +45,22 @@ def check_reference(cohort: Cohort, task: Task, folds: Sequence[Fold], request: 
         advice = (
             f"This cohort suggests --reference {suggested}." if suggested else "Name it with --reference COLUMN=VALUE."
         )
-    find_method(request.method).check_reference(min(task.reference[fold.train].sum() for fold in folds), advice)
+    method.check_reference(min(task.reference[fold.train].sum() for fold in folds), advice)
+
+
+def clinical_table(cohort: Cohort, task: Task, request: Request) -> pd.DataFrame | None:
+    """The clinical columns for the task's samples: numbers where nearly all values are, and otherwise text."""
+    names = [part for name in request.clinical for part in ([name] if name in cohort.samples else name.split(","))]
+    table = {}
+    for name in names:
+        values = column_of(cohort.samples, name.strip(), "clinical").loc[task.samples]
+        if values.name == column_of(cohort.samples, request.label, "label").name:
+            raise InputError(f"'{name}' is the outcome itself, so it cannot be a clinical column.")
+        numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
+        table[name] = (
+            numbers.astype(float) if numbers.count() > 0.8 * values.count() else values.fillna("").astype(object)
+        )
+    return pd.DataFrame(table) if table else None
 
 
 def only_outcome(cohort: Cohort) -> str:

@@ -50,6 +50,10 @@ class Panel(BaseModel, frozen=True):
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
+    @property
+    def gene_names(self) -> set[str]:
+        return {gene.name for feature in self.features for gene in feature.genes}
+
     def standardised(self, x: pd.DataFrame) -> Floats:
         return (feature_values(x, self.features) - self.centres) / self.spreads
 

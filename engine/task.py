@@ -1,6 +1,6 @@
 """A classification task: the values, labels, patients and reference that validation splits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,6 +68,18 @@ class Task:
     @property
     def labelled(self) -> Ints:
         return np.flatnonzero(self.labels != UNLABELLED)
+
+    def find_genes(self, typed: Sequence[str]) -> tuple[str, ...]:
+        """The task's names for genes typed as symbols, aliases or column ids."""
+        if not typed:
+            return ()
+        known = dict(zip(self.columns, self.names, strict=True)) | dict(zip(self.names, self.names, strict=True))
+        found = [
+            known.get(name) or known.get(symbol) for name, symbol in zip(typed, approved_symbols(typed), strict=True)
+        ]
+        if absent := [name for name, gene in zip(typed, found, strict=True) if gene is None]:
+            raise InputError(f"The cohort does not measure {quoted(absent)}. Check the spelling.")
+        return tuple(dict.fromkeys(filter(None, found)))
 
     def patients_by_class(self) -> Ints:
         return np.array([len(np.unique(self.patients[self.labels == label])) for label in range(len(self.classes))])

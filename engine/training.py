@@ -1,5 +1,6 @@
 """The fitted preparation that every method starts from: filters, probe choice, gap filling and scaling."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,7 +36,7 @@ class Training:
     in_reference: Flags
 
     @classmethod
-    def prepare(cls, task: Task) -> "Training":
+    def prepare(cls, task: Task, exclude: Sequence[str] = ()) -> "Training":
         # Ordering samples by content makes every random draw independent of the order they came in.
         rows = np.array(sorted(range(len(task.labels)), key=lambda i: (task.values[i].tobytes(), task.labels[i])))
         labelled, reference = rows[task.labels[rows] != UNLABELLED], rows[task.reference[rows]]
@@ -44,6 +45,8 @@ class Training:
         counts = present.sum(axis=0)
         means = (values.sum(axis=0, where=present, dtype=np.float64) / np.maximum(counts, 1)).astype(np.float32)
         varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+        if exclude:
+            varies &= ~pd.Index(task.names).isin(exclude)
         usable = np.flatnonzero(varies & (counts >= (1 - MAX_MISSING_SHARE) * len(values)))
         if not len(usable):
             raise InputError("No feature varies between the training samples, so none can be selected.")
@@ -68,6 +71,11 @@ class Training:
     @cached_property
     def standardised(self) -> Floats:
         return (self.values - self.means) / self.spreads
+
+    def positions(self, names: Sequence[str]) -> Ints:
+        """The columns of those of these genes that are usable here."""
+        found = pd.Index(self.names).get_indexer(list(names)) if len(names) else np.zeros(0, int)
+        return found[found >= 0]
 
     def gene(self, index: int) -> Gene:
         return Gene(name=self.names[index], column=self.columns[index], mean=float(self.means[index]))

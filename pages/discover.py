@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import dash_bootstrap_components as dbc
 from dash import ALL, Input, Output, State, callback, ctx, html, no_update
@@ -15,14 +16,10 @@ from markerloom.engine.annotations import (
     group_stages,
     holds_stages,
     outcome_columns,
-    suggested_outcome,
-    suggested_reference,
 )
 from markerloom.engine.errors import InputError
-from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD, DEMO_REFERENCE
-from markerloom.engine.methods.base import DEFAULT_SIZE
-from markerloom.engine.methods.registry import DEFAULT_METHOD, METHODS
-from markerloom.engine.runs.history import history, import_run
+from markerloom.engine.methods.registry import METHODS
+from markerloom.engine.runs.history import Entry, history, import_run
 from markerloom.engine.runs.jobs import all_jobs, start_job
 from markerloom.engine.runs.request import Request
 from markerloom.pages.shell.context import SHOWN, URL, Context
@@ -51,29 +48,12 @@ def layout(context: Context) -> Component:
         html.Div(id=OPEN_PROBLEM),
     )
     return grid(
-        html.Div(card("New run", *form.run_form(samples, _starting_request(context)), *start), style=columns(6)),
+        html.Div(card("New run", *form.run_form(samples, context.starting_request()), *start), style=columns(6)),
         html.Div(
             [card("Progress", html.Div(id=REPORT)), card("Runs", html.Div(id=RUNS, className="mt-2"), opener)],
             className="stack",
             style=columns(6),
         ),
-    )
-
-
-def _starting_request(context: Context) -> Request:
-    """The current run's settings, so that it can be changed and rerun."""
-    cohort, entry, outcome = context.cohort, context.entry, context.query.get("outcome")
-    reference = DEMO_REFERENCE if cohort.id == DEMO else suggested_reference(cohort.samples)
-    if entry and entry.cohort == cohort.id and outcome in (None, "", entry.request.label):
-        return entry.request.model_copy(update={"reference": entry.request.reference or reference})
-    label = outcome if outcome in cohort.samples else suggested_outcome(cohort.samples)
-    return Request(
-        source=cohort.source,
-        label=label,
-        stages="early-late" if holds_stages(cohort.samples[label]) else None,
-        reference=reference,
-        method=DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD,
-        size=DEFAULT_SIZE,
     )
 
 
@@ -85,7 +65,7 @@ def _starting_request(context: Context) -> Request:
 )
 def offer_stages(label: str, shown: dict[str, str]) -> tuple[bool, str]:
     context = Context.of(shown | {"outcome": label})
-    return not holds_stages(context.cohort.samples[label]), _starting_request(context).stages or form.NONE
+    return not holds_stages(context.cohort.samples[label]), context.starting_request().stages or form.NONE
 
 
 @callback(
@@ -98,7 +78,7 @@ def show_classes(label: str, stages: str, shown: dict[str, str]) -> list[Compone
     context = Context.of(shown | {"outcome": label})
     labels = context.cohort.samples[label]
     grouping = stages if stages in STAGE_GROUPS and holds_stages(labels) else None
-    return form.class_fields(group_stages(labels, grouping), _starting_request(context))
+    return form.class_fields(group_stages(labels, grouping), context.starting_request())
 
 
 @callback(
@@ -109,7 +89,7 @@ def show_classes(label: str, stages: str, shown: dict[str, str]) -> list[Compone
     State(SHOWN, "data"),
 )
 def show_settings(name: str, shown: dict[str, str]) -> tuple[list[Component], str, bool]:
-    request, method = _starting_request(Context.of(shown)), METHODS[name]
+    request, method = Context.of(shown).starting_request(), METHODS[name]
     settings = form.setting_fields(method, request.settings if request.method == name else {})
     return settings, method.description, not method.needs_reference
 
@@ -120,22 +100,27 @@ def show_settings(name: str, shown: dict[str, str]) -> tuple[list[Component], st
     Input(RUN, "n_clicks"),
     State(SHOWN, "data"),
     State(form.NETWORK, "value"),
+    State(form.CLINICAL, "value"),
     [State(form.control_id(group, ALL), "value") for group in GROUPS],
     prevent_initial_call=True,
 )
-def start_run(clicks: int | None, shown: dict[str, str], network: str | None, *_values: Any) -> tuple[Any, Any]:
+def start_run(
+    clicks: int | None, shown: dict[str, str], network: str | None, clinical: list[str] | None, *_values: Any
+) -> tuple[Any, Any]:
     if not clicks:
         return no_update, no_update
     groups = {
         group: {control["id"]["name"]: control.get("value") for control in controls}
-        for group, controls in zip(GROUPS, ctx.states_list[2:], strict=True)
+        for group, controls in zip(GROUPS, ctx.states_list[3:], strict=True)
     }
     groups["request"]["network"] = network
     if not METHODS[groups["request"]["method"]].needs_reference:
         groups["request"]["reference"] = None
     cohort = Context.of(shown).cohort
     try:
-        job = start_job(Request.checked(source=cohort.source, **form.filled_values(groups)), cohort.id)
+        job = start_job(
+            Request.checked(source=cohort.source, clinical=clinical or [], **form.filled_values(groups)), cohort.id
+        )
     except InputError as error:
         return no_update, notice(str(error), "bad")
     return f"/discover?cohort={cohort.id}&run={job.id}", None
@@ -149,14 +134,14 @@ def show_progress(_progress: object, _milestones: object, shown: dict[str, str])
     return progress_report(context.entry, context.link("/panel"))
 
 
+def _address(entry: Entry, shown: dict[str, str]) -> str:
+    path, key = ("compare", "comparison") if entry.methods else ("panel" if entry.run else "discover", "run")
+    return f"/{path}?{urlencode({'cohort': entry.cohort or shown['cohort'], key: entry.id})}"
+
+
 @callback(Output(RUNS, "children"), Input(MILESTONES, "data"), State(SHOWN, "data"))
 def list_runs(_milestones: object, shown: dict[str, str]) -> Any:
-    rows = [
-        run_row(
-            e, f"/{'panel' if e.run else 'discover'}?cohort={e.cohort or shown['cohort']}&run={e.id}", {"cancel": e.id}
-        )
-        for e in history().values()
-    ]
+    rows = [run_row(entry, _address(entry, shown), {"cancel": entry.id}) for entry in history().values()]
     return rows or html.P("None yet.", className="muted mb-2")
 
 
@@ -177,12 +162,13 @@ def cancel_run(clicks: list[int | None]) -> Any:
     Output(OPEN_PROBLEM, "children"),
     Input(OPEN, "n_clicks"),
     State(FOLDER, "value"),
+    State(SHOWN, "data"),
     prevent_initial_call=True,
 )
-def open_folder(clicks: int | None, folder: str | None) -> tuple[Any, Any]:
+def open_folder(clicks: int | None, folder: str | None, shown: dict[str, str]) -> tuple[Any, Any]:
     if not clicks or not folder:
         return no_update, no_update
     try:
-        return f"/panel?run={import_run(Path(folder.strip(chr(34) + ' ')).expanduser())}", None
+        return _address(import_run(Path(folder.strip(' "')).expanduser()), shown), None
     except InputError as error:
         return no_update, notice(str(error), "bad")

@@ -1,19 +1,24 @@
 """The Panel page: the verdict, the genes and their scores on held-out patients."""
 
-from dash import Input, Output, State, callback, html
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import panel_figures, validation_figures
-from markerloom.components.cards import columns, grid, key_figures, notice
+from markerloom.components.cards import card, columns, field, grid, key_figures, notice
 from markerloom.components.figures import figure_card, method_charts
 from markerloom.components.panel_tables import panel_table, score_table
 from markerloom.components.runs import FINDINGS
+from markerloom.engine.runs.jobs import start_job
 from markerloom.engine.runs.summary import Summary
-from markerloom.pages.shell.context import SHOWN, Context
+from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.follower import MILESTONES
 from markerloom.pages.shell.page import page
 
 VERDICT, CHANCE = "verdict", "against-chance"
+INCLUDE, EXCLUDE, RERUN = "force-in", "force-out", "rerun"
 
 
 @page("/panel", "Panel", "list-check", "What did it find, and is it real?")
@@ -22,6 +27,7 @@ def layout(context: Context) -> Component:
     unit, size = run.summary.unit, len(run.summary.panel)
     cards = [
         html.Div(id=VERDICT, className="verdict"),
+        notice(run.summary.validation.caveat, "warn") if run.summary.validation.caveat else None,
         _headline(run.summary),
         panel_table(run),
         figure_card(
@@ -71,7 +77,39 @@ def layout(context: Context) -> Component:
                 height=380,
             ),
         ]
-    return grid(*cards, *method_charts(run, "panel"), score_table(run))
+    return grid(*cards, *method_charts(run, "panel"), score_table(run), _adjuster(context))
+
+
+def _adjuster(context: Context) -> Component | None:
+    """Only for runs of a stored cohort, as the others' files may not be here."""
+    if context.entry is None or context.entry.cohort is None:
+        return None
+    request, genes = context.run.summary.request, context.run.table("genes")["gene"].tolist()
+    options = list(dict.fromkeys([*request.include, *request.exclude, *genes]))
+    is_pairs = context.run.summary.unit == "pairs"
+    toolbar = [
+        field("Always in the panel", dcc.Dropdown(options, request.include, multi=True, id=INCLUDE, disabled=is_pairs)),
+        field("Never in the panel", dcc.Dropdown(options, request.exclude, multi=True, id=EXCLUDE)),
+        dbc.Button("Rerun", id=RERUN),
+    ]
+    reading = "Keep out a gene that you cannot assay, or force in one that you already measure. This run is kept."
+    return card("Change the panel", html.Div(toolbar, className="toolbar"), reading=reading)
+
+
+@callback(
+    Output(URL, "href", allow_duplicate=True),
+    Input(RERUN, "n_clicks"),
+    State(INCLUDE, "value"),
+    State(EXCLUDE, "value"),
+    State(SHOWN, "data"),
+    prevent_initial_call=True,
+)
+def rerun(clicks: int | None, include: list[str], exclude: list[str], shown: dict[str, str]) -> Any:
+    context = Context.of(shown)
+    if not clicks or context.entry is None or context.entry.cohort is None:
+        return no_update
+    request = context.run.summary.request.model_copy(update={"include": include or [], "exclude": exclude or []})
+    return context.link("/discover", run=start_job(request, context.entry.cohort).id)
 
 
 def _headline(summary: Summary) -> Component:

@@ -7,13 +7,14 @@ from sklearn.preprocessing import scale
 from markerloom.engine.explain import network
 from markerloom.engine.explain.enrichment import SIGNIFICANT, GeneList, enrichment_table
 from markerloom.engine.explain.patients import marker_overlap, patient_tables
-from markerloom.engine.explain.statistics import class_means, gene_statistics, pair_statistics, substitutes
+from markerloom.engine.explain.statistics import gene_statistics, pair_statistics, substitutes
 from markerloom.engine.features import feature_values
 from markerloom.engine.fitting import Fit
 from markerloom.engine.knowledge.genes import gene_descriptions
 from markerloom.engine.methods.base import Evidence, Recipe
 from markerloom.engine.networks.communities import communities
 from markerloom.engine.networks.layout import lay_out
+from markerloom.engine.ranking.correlation import class_means
 from markerloom.engine.runs.summary import ChartNote
 from markerloom.engine.task import Task
 from markerloom.engine.training import Training

@@ -6,16 +6,11 @@ from scipy.stats import f, false_discovery_control
 
 from markerloom.engine.arrays import Floats, Ints, Texts
 from markerloom.engine.methods.base import Selection
+from markerloom.engine.ranking.correlation import class_means
 from markerloom.engine.training import Training
 
 SUBSTITUTES = 3
 SUBSTITUTE_CORRELATION = 0.6
-
-
-def class_means(values: Floats, labels: Ints) -> Floats:
-    """Classes by features."""
-    members = labels[:, None] == np.arange(labels.max() + 1)
-    return (members / members.sum(axis=0)).T.astype(values.dtype) @ values
 
 
 def class_differences(values: Floats, labels: Ints, classes: Texts) -> pd.DataFrame:

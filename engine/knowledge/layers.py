@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from markerloom.engine.arrays import Floats, Ints, Texts
@@ -43,6 +44,12 @@ class Layer:
         ends = pd.Index(names).get_indexer(self.genes)[self.ends]
         present = (ends >= 0).all(axis=0)
         return Edges.undirected(ends[:, present], self.weights[present])
+
+    def shuffled(self, names: Texts, rng: np.random.Generator) -> "Layer":
+        """Among these genes, with each keeping its number of links, less the few that land on a loop or a repeat."""
+        genes = pd.unique(names)
+        edges = self.among(genes)
+        return Layer(pd.Index(genes), rng.permutation(edges.ends.ravel()).reshape(2, -1), edges.weights)
 
 
 Layers = Mapping[str, Layer]

@@ -19,7 +19,7 @@ NEVER = np.iinfo(np.int32).max
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything but the data that decides a fit."""
+    """Everything but the data that decides a fit. `include` and `exclude` force genes in and out, by name."""
 
     method: str
     size: int | None = None
@@ -28,6 +28,8 @@ class Recipe:
     device: str = "auto"
     own_layers: Layers | None = None
     scale: str = "log"
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
 
     @property
     def layers(self) -> Layers:

@@ -59,14 +59,32 @@ class HgnnSettings(Settings, frozen=True):
     epochs: int = Field(100, ge=1, le=10_000, title="Most epochs", description="Training usually stops sooner.")
 
 
+class SlleSettings(Settings, frozen=True):
+    alpha: float = Field(0.3, ge=0, le=1, title="Supervision", description="How far the classes are pushed apart.")
+    neighbours: int = Field(5, ge=1, le=100, title="Neighbours", description="Of each sample, in the embedding.")
+    dimensions: int = Field(5, ge=1, le=100, title="Dimensions", description="Of the embedding.")
+    threshold: float = Field(
+        0.3, ge=0, le=1, title="Correlation threshold", description="Spearman's, with a kept gene."
+    )
+    sweep: bool = Field(False, title="Sweep the threshold", description="Choose it from 0 to 1 on inner folds.")
+
+
+class ElasticNetSettings(Settings, frozen=True):
+    l1_ratio: float = Field(default=0.5, ge=0.01, le=1, title="Lasso share", description="1 is the lasso itself.")
+
+
+class ForestSettings(Settings, frozen=True):
+    trees: int = Field(300, ge=1, le=10_000, title="Trees", description="More are steadier and slower.")
+
+
 @dataclass(frozen=True)
 class Method:
-    """`module` names a module of this package with a function `select(training, recipe, settings)`."""
+    """`function` is MODULE:NAME in this package; it turns a Training, a Recipe and settings into a Selection."""
 
     name: str
     title: str
     description: str
-    module: str
+    function: str
     settings: type[Settings] = Settings
     uses_network: bool = False
     uses_torch: bool = False
@@ -95,10 +113,16 @@ METHODS = {
     method.name: method
     for method in [
         Method(
+            "auto",
+            "The smallest good panel",
+            "Adds the gene that tells most beyond those already chosen, until more would not help.",
+            "auto:select",
+        ),
+        Method(
             "supernode",
             "Supernode graph network",
             "Ranks genes seven ways, clusters their network and lets a pooling graph network pick from each cluster.",
-            "supernode",
+            "supernode:select",
             SupernodeSettings,
             uses_network=True,
             uses_torch=True,
@@ -107,7 +131,7 @@ METHODS = {
             "sfr-gsn",
             "Gene pairs from class networks",
             "Finds pairs of interacting genes whose correlation breaks down in a class. Needs a reference group.",
-            "sfr_gsn",
+            "sfr_gsn:select",
             SfrGsnSettings,
             uses_network=True,
             uses_torch=True,
@@ -117,14 +141,49 @@ METHODS = {
             "hgnn",
             "Hierarchical network on each patient",
             "Learns from each patient's own gene network, and finds their key clusters. Needs a reference group.",
-            "hgnn",
+            "hgnn:select",
             HgnnSettings,
             uses_torch=True,
             needs_reference=True,
         ),
+        Method(
+            "slle-sc2",
+            "Supervised embedding",
+            "Ranks genes by an embedding that parts the classes, then drops those that repeat a better one.",
+            "slle_sc2:select",
+            SlleSettings,
+        ),
+        Method("f-test", "F-test", "The genes whose means differ most, each judged alone.", "classical:f_test"),
+        Method("lasso", "Lasso", "The genes that a lasso regression takes up first.", "classical:lasso"),
+        Method(
+            "elastic-net",
+            "Elastic net",
+            "As the lasso, but readier to keep correlated genes together.",
+            "classical:elastic_net",
+            ElasticNetSettings,
+        ),
+        Method(
+            "random-forest",
+            "Random forest",
+            "The genes with the highest Gini importance.",
+            "classical:random_forest",
+            ForestSettings,
+        ),
+        Method(
+            "rfe",
+            "Recursive elimination",
+            "Refits a logistic regression and drops its weakest genes, again and again.",
+            "classical:recursive_elimination",
+        ),
+        Method(
+            "mrmr",
+            "Minimum redundancy",
+            "Weighs each gene's relevance against its correlation with those already chosen.",
+            "classical:mrmr",
+        ),
     ]
 }
-DEFAULT_METHOD = "supernode"
+DEFAULT_METHOD = "auto"
 
 
 def find_method(name: str) -> Method:

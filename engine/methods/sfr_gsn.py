@@ -22,11 +22,10 @@ from markerloom.engine.nn.device import choose_device, repeatable
 from markerloom.engine.panel import panel_model
 from markerloom.engine.ranking.elimination import eliminate
 from markerloom.engine.training import Training
-from markerloom.engine.validation.folds import deal_folds
+from markerloom.engine.validation.inner import inner_folds
 
 TREES = 200
 LOWEST_CPM = 2
-INNER_FOLDS = 5
 LONGEST_CURVE = 20
 WORTHWHILE = 0.5
 
@@ -106,11 +105,10 @@ def _pair(training: Training, genes: Ints, networks: SampleNetworks, edge: int) 
 def _inner_f1(values: Floats, training: Training, seed: int) -> Floats:
     """Macro F1, in points, of the first 1, 2, 3... pairs on inner folds."""
     labels, calls = training.labels, np.zeros(values.shape, int)
-    for fold in deal_folds(labels, training.patients, INNER_FOLDS, seed=seed):
-        if len(np.unique(labels[fold.train])) > 1:
-            for size in range(1, values.shape[1] + 1):
-                model = panel_model().fit(values[fold.train, :size], labels[fold.train])
-                calls[fold.test, size - 1] = model.predict(values[fold.test, :size])
+    for fold in inner_folds(training, seed):
+        for size in range(1, values.shape[1] + 1):
+            model = panel_model().fit(values[fold.train, :size], labels[fold.train])
+            calls[fold.test, size - 1] = model.predict(values[fold.test, :size])
     return np.array([100 * f1_score(labels, column, average="macro") for column in calls.T])
 
 

@@ -11,6 +11,12 @@ def class_targets(labels: Ints) -> Floats:
     return (indicators - indicators.mean(axis=0)) / indicators.std(axis=0)
 
 
+def class_means(values: Floats, labels: Ints) -> Floats:
+    """Classes by features."""
+    members = labels[:, None] == np.arange(labels.max() + 1)
+    return (members / members.sum(axis=0)).T.astype(values.dtype) @ values
+
+
 def class_correlations(standardised: Floats, labels: Ints) -> Floats:
     """Genes by classes."""
     return standardised.T @ class_targets(labels) / len(labels)

@@ -4,29 +4,33 @@ import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import pandas as pd
 
 from markerloom.engine.errors import InputError
-from markerloom.engine.runs.summary import FORMAT_VERSION, Summary
+from markerloom.engine.runs.summary import FORMAT_VERSION, ComparisonSummary, Provenance, Summary
 from markerloom.engine.storage import new_folder, read_stored_table, table_types, write_atomically, write_tables
 
 SUMMARY_FILE = "summary.json"
 PANEL_FILE = "panel.json"
+COMPARISON_FILE = "comparison.json"
+
+Described = TypeVar("Described", bound=Provenance)
 
 
-class Run:
-    """A finished run, read from its folder."""
+class Result(Generic[Described]):
+    """A folder of tables and the file that describes them."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, file: str, shape: type[Described]) -> None:
         self.folder = folder
         try:
-            stored = json.loads((folder / SUMMARY_FILE).read_text(encoding="utf-8"))
+            stored = json.loads((folder / file).read_text(encoding="utf-8"))
             is_newer = stored["format_version"] > FORMAT_VERSION
             if not is_newer:
-                self.summary = Summary(**stored)
+                self.summary = shape(**stored)
         except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(f"{folder} is not a run folder: its {SUMMARY_FILE} is missing or damaged.") from None
+            raise InputError(f"{folder} is not a run folder: its {file} is missing or damaged.") from None
         if is_newer:
             raise InputError(f"The run in {folder} was made by a newer Markerloom. Upgrade to open it.")
         self._tables: dict[str, pd.DataFrame] = {}
@@ -43,6 +47,20 @@ class Run:
         if name not in self._tables:
             self._tables[name] = read_stored_table(self.folder, name)
         return self._tables[name]
+
+
+class Run(Result[Summary]):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, SUMMARY_FILE, Summary)
+
+
+class Comparison(Result[ComparisonSummary]):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, COMPARISON_FILE, ComparisonSummary)
+
+
+def open_result(folder: Path) -> Run | Comparison:
+    return Comparison(folder) if (folder / COMPARISON_FILE).exists() else Run(folder)
 
 
 def check_destination(folder: Path) -> None:
@@ -62,6 +80,12 @@ def write_run(folder: Path, summary: Summary, panel_json: str, tables: Mapping[s
         write_tables(draft, tables)
         (draft / PANEL_FILE).write_text(panel_json, encoding="utf-8")
         write_summary(draft, summary)
+
+
+def write_comparison(folder: Path, summary: ComparisonSummary, tables: Mapping[str, pd.DataFrame]) -> None:
+    with new_folder(folder) as draft:
+        write_tables(draft, tables)
+        (draft / COMPARISON_FILE).write_text(summary.model_dump_json(indent=2), encoding="utf-8")
 
 
 def write_summary(folder: Path, summary: Summary) -> None:

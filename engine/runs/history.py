@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from markerloom.engine.errors import InputError
-from markerloom.engine.runs.folder import SUMMARY_FILE, Run
+from markerloom.engine.runs.folder import Comparison, Run, open_result
 from markerloom.engine.runs.jobs import Job, Status, all_jobs
 from markerloom.engine.runs.request import Request
 from markerloom.engine.storage import data_folder, new_folder, new_id
@@ -16,44 +16,58 @@ from markerloom.engine.storage import data_folder, new_folder, new_id
 
 @dataclass(frozen=True)
 class Entry:
-    """`run` is there once the results are, and `cohort` where the run was started from the dashboard."""
+    """A run, or a comparison of `methods`. `cohort` is known where it was started from the dashboard."""
 
     id: str
     request: Request
+    methods: list[str]
     started: datetime
     status: Status
-    run: Run | None
+    result: Run | Comparison | None
     cohort: str | None
+
+    @property
+    def run(self) -> Run | None:
+        return self.result if isinstance(self.result, Run) else None
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.result if isinstance(self.result, Comparison) else None
 
 
 def history() -> dict[str, Entry]:
     """By id, newest first. Ids from outside are only ever looked up here, and never joined to a path."""
-    runs = {}
+    # Statuses are read before results, so that a run which ends in between is not taken for a damaged one.
+    jobs = {job: job.status() for job in all_jobs()}
+    results = {}
     for folder in data_folder("runs").glob("[!.]*"):
         with contextlib.suppress(OSError, InputError):
-            runs[folder.name] = _open(folder, (folder / SUMMARY_FILE).stat().st_mtime_ns)
+            results[folder.name] = _open(
+                folder, max(file.stat().st_mtime_ns for file in [folder, *folder.glob("*.json")])
+            )
     entries = []
-    for job in all_jobs():
-        ticket, status, run = job.ticket(), job.status(), runs.pop(job.id, None)
-        if status.state == "done" and run is None:
+    for job, status in jobs.items():
+        ticket, result = job.ticket(), results.pop(job.id, None)
+        if status.state == "done" and result is None:
             status = Status(state="failed", error=f"The run's folder, {job.run_folder}, is missing or damaged.")
         started = datetime.fromtimestamp(ticket.submitted, UTC)
-        entries.append(Entry(job.id, ticket.request, started, status, run, ticket.cohort))
-    for name, run in runs.items():
-        entries.append(Entry(name, run.summary.request, run.summary.created, Status(state="done"), run, None))
+        entries.append(Entry(job.id, ticket.request, ticket.methods, started, status, result, ticket.cohort))
+    for name, result in results.items():
+        summary, methods = result.summary, getattr(result.summary, "methods", [])
+        entries.append(Entry(name, summary.request, methods, summary.created, Status(state="done"), result, None))
     return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.started, reverse=True)}
 
 
-def import_run(folder: Path) -> str:
-    """Copy in a run that the command line or a colleague made, and return its id."""
-    Run(folder)
+def import_run(folder: Path) -> Entry:
+    """Copy in a run or comparison that the command line or a colleague made."""
+    open_result(folder)
     job = Job(new_id())
     with new_folder(job.run_folder) as draft:
         for file in [*folder.glob("*.json"), *folder.glob("*.tsv")]:
             shutil.copyfile(file, draft / file.name)
-    return job.id
+    return history()[job.id]
 
 
 @lru_cache(maxsize=128)
-def _open(folder: Path, modified: int) -> Run:
-    return Run(folder)
+def _open(folder: Path, modified: int) -> Run | Comparison:
+    return open_result(folder)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -33,6 +34,7 @@ class Ticket(BaseModel):
     """Fixed at the start. The process's start time tells it from a later process that is given the same id."""
 
     request: Request
+    methods: list[str]
     cohort: str
     submitted: float
     pid: int
@@ -100,7 +102,8 @@ def all_jobs() -> list[Job]:
     return sorted(submitted, key=submitted.__getitem__)
 
 
-def start_job(request: Request, cohort: str) -> Job:
+def start_job(request: Request, cohort: str, methods: Sequence[str] = ()) -> Job:
+    """A run or, given `methods`, a comparison of them."""
     job = Job(new_id())
     with new_folder(job.folder) as draft, (data_folder("logs") / f"{job.id}.txt").open("wb") as log:
         process = subprocess.Popen(
@@ -113,7 +116,14 @@ def start_job(request: Request, cohort: str) -> Job:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         started = psutil.Process(process.pid).create_time()
-        ticket = Ticket(request=request, cohort=cohort, submitted=time.time(), pid=process.pid, process_started=started)
+        ticket = Ticket(
+            request=request,
+            methods=list(methods),
+            cohort=cohort,
+            submitted=time.time(),
+            pid=process.pid,
+            process_started=started,
+        )
         write_atomically(draft / "ticket.json", ticket.model_dump_json())
         write_atomically(draft / "status.json", Status().model_dump_json())
     # The worker waits for the end of its input, which tells it that its folder is in place.

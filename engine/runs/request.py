@@ -37,6 +37,9 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     stages: Literal["numbered", "early-late"] | None = None
     drop: list[str] = []
     merge: dict[str, str] = {}
+    clinical: list[str] = []
+    include: list[str] = []
+    exclude: list[str] = []
     patient: str | None = None
     reference: str | None = None
     method: str = DEFAULT_METHOD

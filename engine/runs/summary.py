@@ -9,11 +9,14 @@ from markerloom.engine.runs.request import Request
 
 FORMAT_VERSION = 1
 
-Finding = Literal["real", "generic", "unclear", "chance"]
+Finding = Literal["real", "generic", "clinical", "unclear", "chance"]
 
 
 class Validation(BaseModel):
-    """Out-of-fold scores. `graph_auc` is that of the method's own graph network, where it has one."""
+    """Out-of-fold scores. `graph_auc` is that of the method's own graph network, where it has one.
+
+    `unforced_auc` is that of the same method with no genes forced in, where some were.
+    """
 
     folds: int
     repeats: int
@@ -30,6 +33,16 @@ class Validation(BaseModel):
     g_mean: float
     majority_rate: float
     stability: float
+    unforced_auc: float | None = None
+
+    @property
+    def caveat(self) -> str:
+        if self.unforced_auc is None:
+            return ""
+        return (
+            "If the forced genes were picked by looking at this cohort, the scores are too high. "
+            f"Without them the AUC is {self.unforced_auc:.2f}, and the verdict rests on that."
+        )
 
 
 class Verdict(BaseModel):
@@ -38,6 +51,7 @@ class Verdict(BaseModel):
     p_value: float
     shuffled_aucs: list[float]
     random_aucs: list[float]
+    clinical_auc: float | None = None
 
 
 class ChartNote(BaseModel):
@@ -61,16 +75,26 @@ class CohortNote(BaseModel):
     checksums: dict[str, str]
 
 
-class Summary(BaseModel):
+class Provenance(BaseModel):
+    """What it takes to make a result again."""
+
     format_version: int = FORMAT_VERSION
+    cohort: CohortNote
+    request: Request
+    device: str
+    created: datetime
+    versions: dict[str, str]
+
+
+class Summary(Provenance):
     method: str
     panel: list[str]
     unit: str
     validation: Validation
     verdict: Verdict | None = None
-    cohort: CohortNote
-    request: Request
     charts: list[ChartNote]
-    device: str
-    created: datetime
-    versions: dict[str, str]
+
+
+class ComparisonSummary(Provenance):
+    methods: list[str]
+    sentence: str

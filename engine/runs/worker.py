@@ -28,9 +28,12 @@ def work(job: Job) -> None:
         report(latest)
         try:
             # Imported after the wait, so that a queued job holds little memory.
-            from markerloom.engine.runs.pipeline import execute
+            from markerloom.engine.runs import comparison, pipeline
 
-            execute(job.ticket().request, job.run_folder, report)
+            if (ticket := job.ticket()).methods:
+                comparison.compare(ticket.request, ticket.methods, job.run_folder, report)
+            else:
+                pipeline.execute(ticket.request, job.run_folder, report)
             job.report(Status(state="done", progress=latest))
         except InputError as error:
             job.report(Status(state="failed", progress=latest, error=str(error)))

@@ -1,6 +1,6 @@
 """The out-of-fold tables behind the Panel page's charts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,9 @@ from markerloom.engine.validation.metrics import confusion, macro_auc
 
 SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 40, 50)
 CALIBRATION_BINS = 5
+PANEL_CLASSIFIER = "Logistic regression"
 CLASSIFIERS: dict[str, Callable[[int], BaseEstimator]] = {
-    "Logistic regression": lambda samples: panel_model(),
+    PANEL_CLASSIFIER: lambda samples: panel_model(),
     "SVM": lambda samples: SVC(class_weight="balanced"),
     "Nearest neighbours": lambda samples: KNeighborsClassifier(min(5, samples)),
     "Naive Bayes": lambda samples: GaussianNB(),
@@ -32,7 +33,7 @@ CLASSIFIERS: dict[str, Callable[[int], BaseEstimator]] = {
 }
 
 
-def size_scores(task: Task, fold: Fold, fit: Fit) -> pd.DataFrame:
+def size_scores(task: Task, fold: Fold, fit: Fit, classifiers: Iterable[str] = CLASSIFIERS) -> pd.DataFrame:
     """One fold's AUC for growing panels under each classifier."""
     sizes = sorted({size for size in SIZES if size <= len(fit.selection.features)} | {len(fit.panel.features)})
     scaler = StandardScaler()
@@ -40,9 +41,9 @@ def size_scores(task: Task, fold: Fold, fit: Fit) -> pd.DataFrame:
     test = scaler.transform(feature_values(task.frame(fold.test), fit.selection.features[: sizes[-1]]))
     rows = [
         (name, size, macro_auc(task.labels[fold.test], _class_scores(model, test[:, :size])))
-        for name, build in CLASSIFIERS.items()
+        for name in classifiers
         for size in sizes
-        for model in [build(len(train)).fit(train[:, :size], fit.training.labels)]
+        for model in [CLASSIFIERS[name](len(train)).fit(train[:, :size], fit.training.labels)]
     ]
     return pd.DataFrame(rows, columns=["classifier", "size", "auc"])
 

@@ -1,6 +1,7 @@
 """A 95% interval for a cross-validated AUC."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from markerloom.engine.arrays import Floats, Ints
 
@@ -35,3 +36,11 @@ def auc_interval(fold_aucs: Floats, folds: int, class_sizes: Ints) -> tuple[floa
     variance = auc_variance(candidates, class_sizes) * refitting_factor(folds) * excess
     plausible = candidates[(candidates - observed) ** 2 <= _Z**2 * variance]
     return float(plausible.min(initial=observed)), float(plausible.max(initial=observed))
+
+
+def difference_interval(differences: Floats, folds: int) -> tuple[float, float]:
+    """For the mean difference between two methods on the same folds, by Nadeau and Bengio's corrected t."""
+    differences = differences[~np.isnan(differences)]
+    error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + 1 / (folds - 1)))
+    margin = stdtrit(len(differences) - 1, 0.975) * error
+    return float(differences.mean() - margin), float(differences.mean() + margin)

@@ -8,21 +8,17 @@ import numpy as np
 from scipy.stats import t as student
 
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.panel import Panel
 from markerloom.engine.parallel import Workers
-from markerloom.engine.runs.summary import Finding, Validation, Verdict
+from markerloom.engine.runs.summary import Finding, Verdict
 from markerloom.engine.task import Task
-from markerloom.engine.training import Training
 from markerloom.engine.validation.cross_validation import validate_fold
 from markerloom.engine.validation.folds import Fold, draw_folds
 from markerloom.engine.validation.interval import auc_variance
-from markerloom.engine.validation.metrics import macro_auc
 
 ALPHA = 0.05
 MOST_SHUFFLES = 39
 FEWEST_SHUFFLES = 5
 CLEAR_TAIL = 0.002
-RANDOM_PANELS = 40
 
 
 def shuffle_labels(task: Task, rng: np.random.Generator) -> Task:
@@ -39,7 +35,8 @@ def shuffle_labels(task: Task, rng: np.random.Generator) -> Task:
 def shuffled_aucs(
     task: Task,
     recipe: Recipe,
-    validation: Validation,
+    observed: float,
+    fold_count: int,
     shuffles: int | None,
     workers: Workers,
     finished_fit: Callable[[int], None] = lambda shuffle: None,
@@ -49,7 +46,7 @@ def shuffled_aucs(
     def calls() -> Iterator[Callable[[], tuple[int, bool, float]]]:
         for index in range(shuffles or MOST_SHUFFLES):
             shuffled = shuffle_labels(task, np.random.default_rng([recipe.seed, index]))
-            folds = draw_folds(shuffled, validation.folds, seed=recipe.seed)
+            folds = draw_folds(shuffled, fold_count, seed=recipe.seed)
             for fold in folds:
                 yield partial(_shuffled_fold, shuffled, fold, recipe, index, fold is folds[-1])
 
@@ -62,7 +59,7 @@ def shuffled_aucs(
             if is_last:
                 aucs.append(float(np.nanmean(fold_aucs)))
                 fold_aucs.clear()
-                if shuffles is None and _is_clear(task, validation.auc, aucs):
+                if shuffles is None and _is_clear(task, observed, aucs):
                     break
     return aucs
 
@@ -86,24 +83,9 @@ def _is_far_above(task: Task, observed: float, aucs: Sequence[float]) -> bool:
     return bool(student.sf(distance, len(aucs) - 1) < CLEAR_TAIL)
 
 
-def random_panel_aucs(task: Task, folds: Sequence[Fold], size: int, seed: int) -> list[float]:
-    """The score of panels of `size` genes drawn without looking at the data."""
-    rng = np.random.default_rng(seed)
-    genes = np.unique(task.names.astype(str))
-    # Each panel is a fixed order of preference, since a fold may be unable to use some genes.
-    preferences = np.array([rng.permutation(len(genes)) for _ in range(RANDOM_PANELS)])
-    scores = []
-    for fold in folds:
-        training, held_out = Training.prepare(task.subset(fold.train)), task.frame(fold.test)
-        for preference in preferences[:, np.searchsorted(genes, training.names.astype(str))]:
-            chosen = np.argsort(preference)[:size]
-            features = [training.feature(index) for index in chosen]
-            panel = Panel.fit(features, training.values[:, chosen], training.labels, training.classes)
-            scores.append(macro_auc(task.labels[fold.test], panel.probabilities(held_out)))
-    return np.nanmean(np.reshape(scores, (len(folds), RANDOM_PANELS)), axis=0).tolist()
-
-
-def judge(task: Task, observed: float, shuffled: list[float], random: list[float]) -> Verdict:
+def judge(
+    task: Task, observed: float, shuffled: list[float], random: list[float], clinical: float | None = None
+) -> Verdict:
     matched = sum(auc >= observed for auc in shuffled)
     p_value = (matched + 1) / (len(shuffled) + 1)
     beaten = float(np.mean(np.array(random) < observed))
@@ -119,6 +101,12 @@ def judge(task: Task, observed: float, shuffled: list[float], random: list[float
         else:
             finding = "unclear"
             sentence = f"Too few shuffles to tell: {score} beat all {len(shuffled)}, but it takes 19 to be sure."
+    elif clinical is not None and clinical >= observed:
+        finding = "clinical"
+        sentence = (
+            f"The signal is real, but the clinical columns alone do as well: {score}, against {clinical:.2f} for them "
+            f"and {np.mean(shuffled):.2f} on shuffled labels."
+        )
     elif beaten < 1 - ALPHA:
         finding = "generic"
         sentence = (
@@ -129,6 +117,14 @@ def judge(task: Task, observed: float, shuffled: list[float], random: list[float
         finding = "real"
         sentence = (
             f"The panel is better than chance: {score}, against {np.mean(shuffled):.2f} on shuffled labels "
-            f"and {np.mean(random):.2f} for random genes."
+            f"and {np.mean(random):.2f} for random genes"
+            + ("." if clinical is None else f"; the clinical columns alone reach {clinical:.2f}.")
         )
-    return Verdict(finding=finding, sentence=sentence, p_value=p_value, shuffled_aucs=shuffled, random_aucs=random)
+    return Verdict(
+        finding=finding,
+        sentence=sentence,
+        p_value=p_value,
+        shuffled_aucs=shuffled,
+        random_aucs=random,
+        clinical_auc=clinical,
+    )

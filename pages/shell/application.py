@@ -15,7 +15,7 @@ from markerloom.pages.shell.frame import frame
 from markerloom.pages.shell.page import PAGES
 from markerloom.pages.shell.uploads import clear_old_uploads, receive_upload
 
-PAGE_MODULES = ("cohort", "discover", "panel", "network", "clusters", "perturbation", "enrichment")
+PAGE_MODULES = ("cohort", "discover", "panel", "network", "clusters", "perturbation", "enrichment", "compare")
 
 
 def create_app() -> dash.Dash:

@@ -5,10 +5,14 @@ from urllib.parse import parse_qsl, urlencode
 
 from dash.exceptions import PreventUpdate
 
-from markerloom.engine.knowledge.paths import DEMO
+from markerloom.engine.annotations import holds_stages, suggested_outcome, suggested_reference
+from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD, DEMO_REFERENCE
+from markerloom.engine.methods.base import DEFAULT_SIZE
+from markerloom.engine.methods.registry import DEFAULT_METHOD
 from markerloom.engine.runs.cohorts import StoredCohort, stored_cohorts
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.history import Entry, history
+from markerloom.engine.runs.request import Request
 
 URL = "url"
 # The pages' callbacks read the context from this store, which is fixed when a page is built.
@@ -19,17 +23,23 @@ SHOWN = "shown"
 class Context:
     cohort: StoredCohort
     entry: Entry | None
+    comparison: Entry | None
     query: dict[str, str]
 
     @classmethod
     def of(cls, query: dict[str, str]) -> "Context":
-        """With no run named, the cohort's newest run is current."""
+        """With no run or comparison named, the cohort's newest is current."""
         cohorts, entries = stored_cohorts(), history()
-        entry = entries.get(query.get("run", ""))
-        cohort = cohorts.get(query.get("cohort") or (entry and entry.cohort) or DEMO, cohorts[DEMO])
-        if "run" not in query:
-            entry = next((e for e in entries.values() if e.cohort == cohort.id and (e.run or e.status.is_active)), None)
-        return cls(cohort, entry, query)
+        named = entries.get(query.get("run", ""))
+        cohort = cohorts.get(query.get("cohort") or (named and named.cohort) or DEMO, cohorts[DEMO])
+
+        def current(key: str, is_comparison: bool) -> Entry | None:
+            of_kind = [entry for entry in entries.values() if bool(entry.methods) == is_comparison]
+            if key in query:
+                return next((entry for entry in of_kind if entry.id == query[key]), None)
+            return next((e for e in of_kind if e.cohort == cohort.id and (e.result or e.status.is_active)), None)
+
+        return cls(cohort, current("run", False), current("comparison", True), query)
 
     @classmethod
     def of_search(cls, search: str | None) -> "Context":
@@ -48,3 +58,19 @@ class Context:
 
     def link(self, path: str, **query: str) -> str:
         return f"{path}?{urlencode(self.ids | query)}"
+
+    def starting_request(self) -> Request:
+        """The current run's settings, so that it can be changed and rerun."""
+        cohort, entry, outcome = self.cohort, self.entry, self.query.get("outcome")
+        reference = DEMO_REFERENCE if cohort.id == DEMO else suggested_reference(cohort.samples)
+        if entry and entry.cohort == cohort.id and outcome in (None, "", entry.request.label):
+            return entry.request.model_copy(update={"reference": entry.request.reference or reference})
+        label = outcome if outcome in cohort.samples else suggested_outcome(cohort.samples)
+        return Request(
+            source=cohort.source,
+            label=label,
+            stages="early-late" if holds_stages(cohort.samples[label]) else None,
+            reference=reference,
+            method=DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD,
+            size=DEFAULT_SIZE if cohort.id == DEMO else None,
+        )

@@ -10,7 +10,6 @@ from typing import Any
 from dash import Input, Output, State, callback, dcc, no_update, set_props
 from dash.development.base_component import Component
 
-from markerloom.engine.runs.folder import SUMMARY_FILE
 from markerloom.engine.runs.jobs import all_jobs
 from markerloom.pages.shell.context import URL
 
@@ -31,7 +30,7 @@ def follower_parts() -> list[Component]:
 
 def snapshot() -> Snapshot:
     return {
-        job.id: {"active": status.is_active, "results": (job.run_folder / SUMMARY_FILE).exists()} | status.model_dump()
+        job.id: {"active": status.is_active, "results": job.run_folder.exists()} | status.model_dump()
         for job in all_jobs()
         for status in [job.status()]
     }

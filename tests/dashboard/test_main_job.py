@@ -115,7 +115,7 @@ def test_an_uploaded_cohort_and_a_failed_run(page, visit, write_cohort, tmp_path
 
 
 def test_figures_tables_and_networks_export(page, server, visit, network, demo_run):
-    page.goto(f"{server.base}/panel?run={import_run(demo_run)}")
+    page.goto(f"{server.base}/panel?run={import_run(demo_run).id}")
     expect(page.get_by_text("False alarms")).to_be_visible()
     assert "False alarms" in download(page, "ROC curve", "SVG").read_text()
     assert download(page, "ROC curve", "PNG").read_bytes().startswith(b"\x89PNG")

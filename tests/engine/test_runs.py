@@ -60,8 +60,7 @@ def test_a_run_folder_is_json_and_tables_with_its_provenance(demo_run):
     assert set(summary.cohort.checksums) == {"expression", "samples"}
     assert summary.request.settings["eta"] == 0.5
     assert "torch" in summary.versions
-    run_id = import_run(demo_run)
-    assert history()[run_id].run.summary == summary
+    assert import_run(demo_run).run.summary == summary
 
 
 def test_a_newer_format_is_refused(tmp_path):

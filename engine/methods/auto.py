@@ -1,0 +1,132 @@
+"""The default method: add the gene that best separates the classes that the panel still confuses.
+
+How far it trusts the data adapts to how far the best gene stands above what noise alone would give.
+"""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+from sklearn.linear_model import ridge_regression
+
+from markerloom.engine.arrays import Floats, Ints
+from markerloom.engine.methods.base import Chart, Evidence, Recipe, Selection
+from markerloom.engine.methods.registry import Settings
+from markerloom.engine.ranking.correlation import class_means, class_targets, take_turns
+from markerloom.engine.training import Training
+from markerloom.engine.validation.inner import inner_aucs
+
+POOL = 1500
+GREEDY_STEPS = 50
+# Measurement noise, as a share of the typical gene's variance. It holds back genes that barely move.
+NOISE_FLOOR = 0.35
+# Separations measured on the training part shrink on new samples, so the AUC is forecast from a part of them.
+OPTIMISM = 0.3
+SIZES = np.array([1, 2, 3, 4, 5, 7, 10, 15, 20, 30])
+NEGLIGIBLE_AUC = 0.003
+
+
+def select(training: Training, recipe: Recipe, settings: Settings) -> Selection:
+    forced = training.positions(recipe.include)
+
+    def panels(rows: Ints) -> list[Ints]:
+        order, _ = rank_genes(training.values[rows], training.labels[rows], forced, SIZES[-1])
+        return [order[:size] for size in SIZES]
+
+    @cache
+    def curves() -> Floats:
+        return inner_aucs(training, panels, recipe.seed)
+
+    def evidence() -> Evidence:
+        points = pd.DataFrame({"Genes": SIZES, "AUC on inner folds": curves().mean(axis=0)})
+        reading = "The dashed line marks the smallest size that these folds cannot tell from the best."
+        return Evidence(charts=[Chart("panel", "Choosing the size", reading, points, chosen=size)])
+
+    order, gains = rank_genes(training.values, training.labels, forced, max(GREEDY_STEPS, recipe.size or 0))
+    size = recipe.size or smallest_good_size(curves())
+    return Selection.of_genes(training, recipe, order, gains, size=size, evidence=Evidence if recipe.size else evidence)
+
+
+def smallest_good_size(aucs: Floats) -> int:
+    """The first size whose shortfall from the best, over the folds, is within its standard error."""
+    shortfalls = aucs[:, [aucs.mean(axis=0).argmax()]] - aucs
+    tolerance = np.maximum(shortfalls.std(axis=0) / np.sqrt(len(aucs)), NEGLIGIBLE_AUC)
+    return int(SIZES[np.argmax(shortfalls.mean(axis=0) <= tolerance)])
+
+
+def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[Ints, Floats]:
+    """Genes best first, with the forecast AUC that each adds; those past `steps` follow by their own merit."""
+    samples, genes = values.shape
+    centred, targets = values - values.mean(axis=0), class_targets(labels)
+    variances = np.maximum(np.einsum("sg,sg->g", centred, centred) / samples, 1e-12)
+    floor = np.float32(NOISE_FLOOR * np.median(variances))
+    covariances = np.abs(centred.T @ targets) / samples
+    pool = take_turns(covariances / np.sqrt(variances + floor)[:, None])[:POOL]
+    pool = np.r_[forced, pool[~np.isin(pool, forced)]]
+    x, variances, covariances = centred[:, pool], variances[pool], covariances[pool]
+
+    # For each class: 1 where its best gene is no better than the best of pure noise, and near 0 for a strong signal.
+    strongest = (covariances**2 / variances[:, None]).max(axis=0)
+    doubt = 2 * np.log(max(genes, 2)) / samples / np.maximum(strongest, 1e-12)
+    means = class_means(x, labels)
+    within = x - means[labels]
+    trust_in_teacher = np.minimum(0.3 * doubt**4, 1)[:, None]
+    if trust_in_teacher.max() > 0.01:
+        means += trust_in_teacher * (_teacher_means(x, variances + floor, targets, labels) - means)
+
+    noise = np.einsum("sg,sg->g", within, within) / samples
+    spreads = np.sqrt(noise + floor * np.median(noise / variances) + 1e-3 * variances)
+    # With few samples or a weak signal, correlations between genes are too uncertain to lean on.
+    ridge = 1 + 100 / samples + 5 * np.minimum(doubt, 1).mean() ** 2
+    # A gene's own correlation with the classes settles near ties the same way in every fold.
+    merit = covariances.max(axis=1) / np.sqrt(variances + floor)
+    chosen, gains = _add_greedily(
+        within / (spreads * np.float32(samples**0.5)), means / spreads, labels, ridge, merit, len(forced), steps
+    )
+    rest = np.setdiff1d(np.arange(len(pool)), chosen)
+    return pool[np.r_[chosen, rest]], np.r_[gains, np.zeros(len(rest))]
+
+
+def _teacher_means(x: Floats, variances: Floats, targets: Floats, labels: Ints) -> Floats:
+    """Class means with the labels replaced by a dense ridge model's output, which favours what many genes agree on."""
+    scaled = x / np.sqrt(variances)
+    fitted = scaled @ np.atleast_2d(ridge_regression(scaled, targets, float(x.shape[1]))).T
+    fitted *= (fitted * targets).sum(axis=0) / np.maximum(np.square(fitted).sum(axis=0), 1e-12)
+    shares = np.bincount(labels) / len(labels)
+    return (x.T @ fitted / len(x) * np.sqrt((1 - shares) / shares)).T
+
+
+def _add_greedily(
+    within: Floats, means: Floats, labels: Ints, ridge: float, merit: Floats, forced: int, steps: int
+) -> tuple[Ints, Floats]:
+    """Forward selection for linear discriminants between each two classes, by a growing Cholesky factor.
+
+    The genes' covariance is within'within off the diagonal, and 1 + ridge on it. The first `forced` genes go first.
+    """
+    shares = np.bincount(labels) / len(labels)
+    first, second = np.triu_indices(len(shares), 1)
+    # Each pair's weight in the one-against-rest macro AUC.
+    weights = (shares[second] / (1 - shares[first]) + shares[first] / (1 - shares[second])) / len(shares)
+    differences, distances = means[first] - means[second], np.zeros((len(first), 1))
+    leftover = np.full(len(merit), 1 + ridge)
+    factor = np.zeros((min(max(steps, forced), len(merit)), len(merit)))
+
+    def forecast(squared: Floats) -> Floats:
+        return weights @ ndtr(OPTIMISM * np.sqrt(squared * (1 + ridge) / 2))
+
+    chosen: list[int] = []
+    gains = []
+    for step in range(len(factor)):
+        gain = forecast(distances + differences**2 / leftover) - forecast(distances)
+        appeal = gain * merit
+        appeal[chosen] = -1
+        best = step if step < forced else int(appeal.argmax())
+        root = np.sqrt(leftover[best])
+        factor[step] = (within[:, best] @ within - factor[:step, best] @ factor[:step]) / root
+        explained = differences[:, [best]] / root
+        distances, differences = distances + explained**2, differences - explained * factor[step]
+        leftover = np.maximum(leftover - factor[step] ** 2, 1e-6)
+        chosen.append(best)
+        gains.append(gain[best])
+    return np.array(chosen), np.array(gains)

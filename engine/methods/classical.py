@@ -1,0 +1,81 @@
+"""The classical selectors, as baselines that go through the same validation."""
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import f_classif
+from sklearn.linear_model import enet_path
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.methods.base import Recipe, Selection
+from markerloom.engine.methods.registry import ElasticNetSettings, ForestSettings, Settings
+from markerloom.engine.ranking.correlation import class_correlations, class_targets, take_turns
+from markerloom.engine.ranking.elimination import eliminate
+from markerloom.engine.training import Training
+
+PATH_GENES = 2000
+PATH_STEPS = 60
+MRMR_STEPS = 50
+
+
+def _by_score(training: Training, recipe: Recipe, scores: Floats) -> Selection:
+    order = np.argsort(-scores, kind="stable")
+    return Selection.of_genes(training, recipe, order, scores[order])
+
+
+def _f_statistics(training: Training) -> Floats:
+    # A gene that does not vary within the classes has an infinite F, and should come first.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.nan_to_num(np.abs(f_classif(training.standardised.astype(float), training.labels)[0]), posinf=1e12)
+
+
+def f_test(training: Training, recipe: Recipe, settings: Settings) -> Selection:
+    return _by_score(training, recipe, _f_statistics(training))
+
+
+def random_forest(training: Training, recipe: Recipe, settings: ForestSettings) -> Selection:
+    forest = RandomForestClassifier(settings.trees, class_weight="balanced", random_state=recipe.seed)
+    return _by_score(training, recipe, forest.fit(training.values, training.labels).feature_importances_)
+
+
+def lasso(training: Training, recipe: Recipe, settings: Settings) -> Selection:
+    return elastic_net(training, recipe, ElasticNetSettings(l1_ratio=1))
+
+
+def elastic_net(training: Training, recipe: Recipe, settings: ElasticNetSettings) -> Selection:
+    """Genes by how much of the penalty path they spend in the model."""
+    correlations = np.abs(class_correlations(training.standardised, training.labels))
+    pool = take_turns(correlations)[:PATH_GENES]
+    targets = class_targets(training.labels).astype(float)
+    targets = targets[:, 1] if targets.shape[1] == 2 else targets
+    penalties, path, _ = enet_path(
+        training.standardised[:, pool].astype(float),
+        targets,
+        l1_ratio=settings.l1_ratio,
+        eps=0.05,
+        alphas=PATH_STEPS,
+        tol=1e-3,
+    )
+    sizes = np.abs(path).reshape(-1, *path.shape[-2:]).sum(axis=0)
+    steps_in = (sizes > 0).sum(axis=1)
+    order = np.lexsort((-sizes.sum(axis=1), -steps_in))
+    return Selection.of_genes(training, recipe, pool[order], np.r_[0, penalties[::-1]][steps_in[order]])
+
+
+def recursive_elimination(training: Training, recipe: Recipe, settings: Settings) -> Selection:
+    order = eliminate(training.standardised, training.labels)
+    return Selection.of_genes(training, recipe, order, 1 - np.arange(len(order)) / len(order))
+
+
+def mrmr(training: Training, recipe: Recipe, settings: Settings) -> Selection:
+    """Each step takes the gene with the highest F over its mean |correlation| with those already taken."""
+    x, relevance = training.standardised, _f_statistics(training)
+    scores, redundancy, chosen = relevance.copy(), np.zeros(len(relevance)), []
+    for step in range(min(max(MRMR_STEPS, recipe.size or 0), len(relevance))):
+        quotients = relevance * step / redundancy if step else relevance.copy()
+        quotients[chosen] = -1
+        chosen.append(best := int(quotients.argmax()))
+        scores[best] = quotients[best]
+        redundancy += np.maximum(np.abs(x[:, best] @ x) / len(x), 0.001)
+    rest = np.argsort(-relevance, kind="stable")
+    order = np.r_[chosen, rest[~np.isin(rest, chosen)]]
+    return Selection.of_genes(training, recipe, order, scores[order])

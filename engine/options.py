@@ -1,0 +1,100 @@
+"""The command-line options that describe a request, declared once for every command that takes them."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from markerloom.engine.errors import InputError
+from markerloom.engine.knowledge.paths import DEMO
+from markerloom.engine.runs.request import DEFAULT_FOLDS, DEFAULT_REPEATS
+
+
+def option(description: str, metavar: str | None = None) -> typer.models.OptionInfo:
+    return typer.Option(help=description, metavar=metavar)
+
+
+def request_fields(
+    expression: Annotated[str, typer.Argument(help="A table of features by samples, or 'demo'.")],
+    samples: Annotated[Path | None, option("A table with a row for each sample.", "FILE")] = None,
+    label: Annotated[str | None, option("The outcome's column in the sample table.", "COLUMN")] = None,
+    platform: Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")] = None,
+    scale: Annotated[
+        Literal["log", "counts", "linear", "intensities"] | None, option("The values' scale; detected if not given.")
+    ] = None,
+    patient: Annotated[str | None, option("The column of patient ids; found if not given.", "COLUMN")] = None,
+    reference: Annotated[str | None, option("The reference samples, such as tissue=normal.", "COLUMN=VALUE")] = None,
+    stages: Annotated[
+        Literal["numbered", "early-late"] | None, option("Group tumour stages as I to IV, or I-II against III-IV.")
+    ] = None,
+    drop: Annotated[list[str] | None, option("Leave a class out. May be repeated.", "CLASS")] = None,
+    merge: Annotated[list[str] | None, option("Rename a class or join it to another.", "CLASS=NEW")] = None,
+    clinical: Annotated[
+        list[str] | None, option("Columns such as age, to score alone as a baseline.", "COLUMN")
+    ] = None,
+    network: Annotated[Path | None, option("An edge list of your own, added as a layer.", "FILE")] = None,
+    size: Annotated[int | None, option("The panel's size; the method chooses if not given.", "K")] = None,
+    exclude: Annotated[list[str] | None, option("Genes to keep out of the panel.", "GENE,GENE")] = None,
+    folds: Annotated[int, option("Folds of the validation.", "N")] = DEFAULT_FOLDS,
+    repeats: Annotated[int, option("Repeats of the validation.", "N")] = DEFAULT_REPEATS,
+    seed: Annotated[int, option("Seeds the folds and the method.", "N")] = 0,
+    device: Annotated[Literal["auto", "cpu", "cuda"], option("Where graph networks are trained.")] = "auto",
+    workers: Annotated[int | None, option("Fits at once; by default, as cores and free memory allow.", "N")] = None,
+) -> dict[str, Any]:
+    source = {
+        "expression": expression if expression == DEMO else absolute(Path(expression)),
+        "samples": absolute(samples),
+        "platform": absolute(platform),
+        "scale": scale,
+    }
+    return {
+        "source": source,
+        "label": label,
+        "patient": patient,
+        "reference": reference,
+        "stages": stages,
+        "drop": drop or [],
+        "merge": assignments(merge, "--merge"),
+        "clinical": clinical or [],
+        "network": absolute(network),
+        "size": size,
+        "exclude": listed(exclude),
+        "folds": folds,
+        "repeats": repeats,
+        "seed": seed,
+        "device": device,
+        "workers": workers,
+    }
+
+
+def with_request_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `request_fields`, whose result becomes its first argument."""
+    shared = inspect.signature(request_fields).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def wrapper(**values: Any) -> None:
+        command(request_fields(**{name: values.pop(name) for name in shared}), **values)
+
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in [*own, *shared.values()]]
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def absolute(path: Path | None) -> str | None:
+    return None if path is None else str(path.expanduser().resolve())
+
+
+def listed(items: list[str] | None) -> list[str]:
+    """From an option that may be repeated, or hold several values separated by commas."""
+    return list(dict.fromkeys(part.strip() for item in items or () for part in item.split(",") if part.strip()))
+
+
+def assignments(items: list[str] | None, name: str) -> dict[str, str]:
+    if malformed := [item for item in items or () if not all(item.rpartition("="))]:
+        raise InputError(f"{name} takes two names joined by '=', not '{malformed[0]}'.")
+    return {key.strip(): value.strip() for key, _, value in (item.rpartition("=") for item in items or ())}

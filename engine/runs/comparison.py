@@ -1,0 +1,174 @@
+"""Several methods on the same folds, beside random genes, clinical columns and shuffled networks."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from itertools import permutations, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.fitting import fit_panel
+from markerloom.engine.methods.base import DEFAULT_SIZE, Recipe
+from markerloom.engine.methods.registry import find_method
+from markerloom.engine.runs.folder import check_destination, write_comparison
+from markerloom.engine.runs.progress import READING, VALIDATING, Progress, Tracker
+from markerloom.engine.runs.request import Request
+from markerloom.engine.runs.study import Study, package_versions
+from markerloom.engine.runs.summary import ComparisonSummary
+from markerloom.engine.task import Task
+from markerloom.engine.validation import baselines, curves
+from markerloom.engine.validation.cross_validation import FoldResult, fit_fold, score_fold, summarise
+from markerloom.engine.validation.folds import Fold
+from markerloom.engine.validation.interval import auc_interval, difference_interval
+
+SHUFFLED = " on a shuffled network"
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`genes` are those of the final panel; `sizes` and `seconds` have an entry for each fold."""
+
+    name: str
+    results: Sequence[FoldResult]
+    sizes: Sequence[pd.DataFrame]
+    seconds: Sequence[float]
+    panel: list[str]
+    genes: set[str]
+
+
+def compare(
+    request: Request, methods: Sequence[str], out: Path, listener: Callable[[Progress], None]
+) -> ComparisonSummary:
+    tracker = Tracker(listener)
+    tracker.report(READING)
+    study = Study.prepare(request, methods)
+    check_destination(out)
+    tracker.device = study.describe_device()
+    contenders = _run(study, _recipes(study, methods), tracker)
+
+    task, folds = study.task, study.folds
+    aucs = {contender.name: np.array([result.auc for result in contender.results]) for contender in contenders}
+    size = request.size or DEFAULT_SIZE
+    aucs[f"{size} random genes"] = baselines.random_panel_aucs(task, folds, size, request.seed).mean(axis=1)
+    if study.clinical is not None:
+        aucs["Clinical columns"] = baselines.clinical_aucs(task, folds, study.clinical)
+    folds_each = len(folds) // request.repeats
+    tables = {
+        "scores": _score_table(task, contenders, aucs, folds_each),
+        "differences": _difference_table(aucs, folds_each),
+        "sizes": pd.concat(
+            curves.mean_size_scores(c.sizes).assign(method=c.name) for c in contenders if c.name in methods
+        ),
+        "overlap": _overlap_table([contender for contender in contenders if contender.name in methods]),
+    }
+    summary = ComparisonSummary(
+        methods=list(methods),
+        sentence=_conclusion(tables["scores"], tables["differences"]),
+        cohort=study.cohort,
+        request=study.request,
+        device=tracker.device,
+        created=datetime.now(UTC),
+        versions=package_versions(),
+    )
+    write_comparison(out, summary, tables)
+    return summary
+
+
+def _recipes(study: Study, methods: Sequence[str]) -> dict[str, Recipe]:
+    recipes, rng = {}, np.random.default_rng(study.request.seed)
+    for name in methods:
+        recipes[name] = replace(study.recipe, method=name, settings={})
+        if find_method(name).uses_network:
+            layers = {title: layer.shuffled(study.task.names, rng) for title, layer in study.recipe.layers.items()}
+            recipes[name + SHUFFLED] = replace(recipes[name], own_layers=layers)
+    return recipes
+
+
+def _run(study: Study, recipes: dict[str, Recipe], tracker: Tracker) -> list[Contender]:
+    calls: list[Callable[[], Any]] = []
+    for recipe in recipes.values():
+        calls += [
+            *(partial(_fold, study.task, fold, recipe) for fold in study.folds),
+            partial(_final, study.task, recipe),
+        ]
+    tracker.expected, contenders = len(calls), []
+    with study.workers.run(calls) as outcomes:
+        for name in recipes:
+            finished = []
+            for index in range(len(study.folds) + 1):
+                tracker.report(VALIDATING, f"{name}: {index} of {len(study.folds)} folds")
+                finished.append(next(outcomes))
+                tracker.finished_fit()
+            *folds, (panel, genes) = finished
+            results, sizes, seconds = zip(*folds, strict=True)
+            contenders.append(Contender(name, results, sizes, seconds, panel, genes))
+    return contenders
+
+
+def _fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, pd.DataFrame, float]:
+    start = time.perf_counter()
+    fit = fit_fold(task, fold, recipe)
+    seconds = time.perf_counter() - start
+    return score_fold(task, fold, fit), curves.size_scores(task, fold, fit, [curves.PANEL_CLASSIFIER]), seconds
+
+
+def _final(task: Task, recipe: Recipe) -> tuple[list[str], set[str]]:
+    panel = fit_panel(task, recipe).panel
+    return panel.names, panel.gene_names
+
+
+def _score_table(task: Task, contenders: Sequence[Contender], aucs: dict[str, Floats], folds: int) -> pd.DataFrame:
+    rows = {
+        name: {"kind": "baseline", "auc": np.nanmean(scores)}
+        | dict(zip(("low", "high"), auc_interval(scores, folds, task.patients_by_class()), strict=True))
+        for name, scores in aucs.items()
+    }
+    for contender in contenders:
+        rows[contender.name] |= summarise(task, contender.results).model_dump(
+            include={"balanced_accuracy", "stability"}
+        )
+        rows[contender.name] |= {
+            "kind": "shuffled" if contender.name.endswith(SHUFFLED) else "method",
+            "genes": len(contender.genes),
+            "seconds": np.median(contender.seconds),
+            "panel": ", ".join(contender.panel),
+        }
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method").reset_index()
+    return table.sort_values("auc", ascending=False, kind="stable")
+
+
+def _difference_table(aucs: dict[str, Floats], folds: int) -> pd.DataFrame:
+    rows = [
+        (a, b, np.nanmean(aucs[a] - aucs[b]), *difference_interval(aucs[a] - aucs[b], folds))
+        for a, b in permutations(aucs, 2)
+    ]
+    return pd.DataFrame(rows, columns=["method", "against", "difference", "low", "high"])
+
+
+def _overlap_table(contenders: Sequence[Contender]) -> pd.DataFrame:
+    rows = [(a.name, b.name, len(a.genes & b.genes)) for a, b in product(contenders, repeat=2)]
+    return pd.DataFrame(rows, columns=["method", "against", "shared_genes"])
+
+
+def _conclusion(scores: pd.DataFrame, differences: pd.DataFrame) -> str:
+    methods = scores[scores["kind"] == "method"]
+    best, lows = methods.iloc[0], differences.set_index(["method", "against"])["low"]
+    level = [name for name in methods["method"][1:] if lows[best["method"], name] <= 0]
+    sentence = f"{best['method']} scored highest, with an AUC of {best['auc']:.2f}"
+    if best["low"] <= 0.5:
+        sentence += ", but its interval reaches down to chance, so no method has shown that it works"
+    elif level:
+        sentence += f", but these folds cannot tell it from {', '.join(level)}"
+    elif len(methods) > 1:
+        sentence += ", clearly ahead of the others"
+    for name in methods["method"]:
+        if (name, name + SHUFFLED) in lows:
+            helped = "helped" if lows[name, name + SHUFFLED] > 0 else "did not clearly help"
+            sentence += f". The prior network {helped} {name}"
+    return sentence + "."

@@ -1,0 +1,134 @@
+"""The Compare page: several methods on the same folds."""
+
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import Input, Output, State, callback, html, no_update
+from dash.development.base_component import Component
+
+from markerloom.components import comparison_figures
+from markerloom.components.cards import card, empty_state, field, grid, notice, select
+from markerloom.components.figures import figure_card
+from markerloom.components.runs import progress_report
+from markerloom.components.tables import Column, table_card
+from markerloom.engine.annotations import outcome_columns
+from markerloom.engine.errors import InputError
+from markerloom.engine.methods.registry import METHODS
+from markerloom.engine.runs.folder import Comparison
+from markerloom.engine.runs.jobs import start_job
+from markerloom.engine.runs.request import Request
+from markerloom.pages.shell.context import SHOWN, URL, Context
+from markerloom.pages.shell.follower import MILESTONES, PROGRESS
+from markerloom.pages.shell.page import page
+
+CHOSEN, OUTCOME, SIZE, REPEATS = "compare-methods", "compare-outcome", "compare-size", "compare-repeats"
+START, PROBLEM, REPORT, RESULTS = "compare", "compare-problem", "compare-report", "compare-results"
+USUAL = ["auto", "supernode", "f-test", "lasso"]
+
+
+@page("/compare", "Compare", "bar-chart-steps", "Which method should I believe?", needs_run=False)
+def layout(context: Context) -> Component:
+    if not (outcomes := outcome_columns(context.cohort.samples)):
+        return empty_state(
+            "No outcome to predict", "Import the cohort with a sample table.", "Go to Cohort", context.link("/")
+        )
+    earlier, request = context.comparison, context.starting_request()
+    typed = earlier.request if earlier else request
+    options: Any = [
+        {"label": name, "value": name, "disabled": method.needs_reference and not request.reference}
+        for name, method in METHODS.items()
+    ]
+    toolbar = [
+        field("Outcome", select(OUTCOME, outcomes, typed.label)),
+        field("Panel size", dbc.Input(id=SIZE, value=str(typed.size or ""), placeholder="Let each method choose")),
+        field("Repeats of the folds", dbc.Input(id=REPEATS, value=str(typed.repeats))),
+        dbc.Button("Compare", id=START, className="ms-auto px-4"),
+    ]
+    methods = dbc.Checklist(options, earlier.methods if earlier else USUAL, id=CHOSEN, inline=True, className="my-2")
+    form = card("Methods", methods, html.Div(toolbar, className="toolbar"), html.Div(id=PROBLEM), html.Div(id=REPORT))
+    return grid(form, grid(id=RESULTS))
+
+
+@callback(
+    Output(URL, "href", allow_duplicate=True),
+    Output(PROBLEM, "children"),
+    Input(START, "n_clicks"),
+    [State(name, "value") for name in (CHOSEN, OUTCOME, SIZE, REPEATS)],
+    State(SHOWN, "data"),
+    prevent_initial_call=True,
+)
+def start(
+    clicks: int | None, methods: list[str], outcome: str, size: str, repeats: str, shown: dict[str, str]
+) -> tuple[Any, Any]:
+    if not clicks:
+        return no_update, no_update
+    context = Context.of(shown | {"outcome": outcome})
+    chosen = [name for name in METHODS if name in methods]
+    typed = {"size": size.strip() or None, "repeats": repeats, "include": []}
+    if not any(METHODS[name].needs_reference for name in chosen):
+        typed["reference"] = None
+    try:
+        if not chosen:
+            raise InputError("Tick at least one method.")
+        job = start_job(Request.checked(**context.starting_request().model_dump() | typed), context.cohort.id, chosen)
+    except InputError as error:
+        return no_update, notice(str(error), "bad")
+    return context.link("/compare", comparison=job.id), None
+
+
+@callback(Output(REPORT, "children"), Input(PROGRESS, "data"), Input(MILESTONES, "data"), State(SHOWN, "data"))
+def show_progress(_progress: object, _milestones: object, shown: dict[str, str]) -> Any:
+    entry = Context.of(shown).comparison
+    return None if entry is None or entry.comparison else html.Div(progress_report(entry, ""), className="mt-3")
+
+
+@callback(Output(RESULTS, "children"), Input(MILESTONES, "data"), State(SHOWN, "data"))
+def show_results(_milestones: object, shown: dict[str, str]) -> Any:
+    entry = Context.of(shown).comparison
+    if entry is None:
+        return empty_state("No comparison yet", "Tick the methods above and press Compare. All get the same folds.")
+    return _results(entry.comparison) if entry.comparison else None
+
+
+def _results(comparison: Comparison) -> list[Component]:
+    scores = comparison.table("scores")
+    best, height = scores.loc[scores["kind"] == "method", "method"].iloc[0], 110 + 30 * len(scores)
+    listed = [
+        Column("method", "Method", width=2.6),
+        Column("auc", "AUC", ".3f", 0.7),
+        Column("low", "95% from", ".2f", 0.7),
+        Column("high", "95% to", ".2f", 0.6),
+        Column("balanced_accuracy", "Balanced accuracy", ".2f"),
+        Column("stability", "Stability", ".2f", 0.9),
+        Column("genes", "Genes", "d", 0.75),
+        Column("seconds", "Seconds a fit", ".2f", 0.9),
+        Column("panel", "Final panel", width=3.5),
+    ]
+    return [
+        html.Div(notice(comparison.summary.sentence), className="verdict"),
+        figure_card(
+            "Scores",
+            comparison_figures.scores(comparison),
+            "Each line is a 95% interval; the dashed one is chance.",
+            height=height,
+        ),
+        figure_card(
+            "Paired differences",
+            comparison_figures.differences(comparison, best),
+            f"A line that crosses zero cannot be told from {best}.",
+            height=height,
+        ),
+        table_card("All methods", scores, listed, "Quoting only the best of several flatters it a little.", rows=16),
+        figure_card(
+            "Score against size",
+            comparison_figures.score_by_size(comparison),
+            "The sooner a curve rises, the fewer genes the method needs.",
+            height=340,
+        ),
+        figure_card(
+            "Overlap of the panels",
+            comparison_figures.overlap(comparison),
+            "The number of genes that two final panels share.",
+            height=340,
+        ),
+    ]
