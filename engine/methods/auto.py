@@ -22,7 +22,7 @@ GREEDY_STEPS = 50
 # Measurement noise, as a share of the typical gene's variance. It holds back genes that barely move.
 NOISE_FLOOR = 0.35
 # Separations measured on the training part shrink on new samples, so the AUC is forecast from a part of them.
-OPTIMISM = 0.3
+OPTIMISM = 0.45
 SIZES = np.array([1, 2, 3, 4, 5, 7, 10, 15, 20, 30])
 NEGLIGIBLE_AUC = 0.003
 
@@ -78,7 +78,7 @@ def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[
     noise = np.einsum("sg,sg->g", within, within) / samples
     spreads = np.sqrt(noise + floor * np.median(noise / variances) + 1e-3 * variances)
     # With few samples or a weak signal, correlations between genes are too uncertain to lean on.
-    ridge = 1 + 100 / samples + 5 * np.minimum(doubt, 1).mean() ** 2
+    ridge = 0.7 + 100 / samples + 10 * np.minimum(doubt, 1).mean() ** 2
     # A gene's own correlation with the classes settles near ties the same way in every fold.
     merit = covariances.max(axis=1) / np.sqrt(variances + floor)
     chosen, gains = _add_greedily(

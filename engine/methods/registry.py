@@ -64,7 +64,7 @@ class SlleSettings(Settings, frozen=True):
     neighbours: int = Field(5, ge=1, le=100, title="Neighbours", description="Of each sample, in the embedding.")
     dimensions: int = Field(5, ge=1, le=100, title="Dimensions", description="Of the embedding.")
     threshold: float = Field(
-        0.3, ge=0, le=1, title="Correlation threshold", description="Spearman's, with a kept gene."
+        0.6, ge=0, le=1, title="Correlation threshold", description="Spearman's, with a kept gene."
     )
     sweep: bool = Field(False, title="Sweep the threshold", description="Choose it from 0 to 1 on inner folds.")
 
