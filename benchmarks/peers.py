@@ -69,8 +69,9 @@ def rfe(x, y, sizes):
 
 def abess(x, y, sizes):
     model = AbessBinary if y.max() == 1 else AbessMulticlass
-    fits = (model(support_size=[size]).fit(x, y).coef_.reshape(x.shape[1], -1) for size in sizes)
-    return [top(np.abs(weights).sum(axis=1), [size])[0] for weights, size in zip(fits, sizes, strict=True)]
+    varying = np.flatnonzero(np.ptp(x, axis=0) > 0)
+    fits = (model(support_size=[size]).fit(x[:, varying], y).coef_.reshape(len(varying), -1) for size in sizes)
+    return [varying[top(np.abs(weights).sum(axis=1), [size])[0]] for weights, size in zip(fits, sizes, strict=True)]
 
 
 def relieff(x, y, sizes):

@@ -1,17 +1,20 @@
 """Speed beside the peers, and peak memory. Usage: python benchmarks/speed.py [NAME...]"""
 
 import sys
+import tempfile
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import torch
 from graph_networks import CPU, fold_graphs
 from graph_peers import DiffPool
 from mrmr import mrmr_classif
 from tasks import DATA, load_task
-from timing import report_ratio, report_run
+from timing import added_memory, report_ratio, report_run
 
 from markerloom.engine import PanelClassifier, read_cohort
+from markerloom.engine.knowledge.genes import gene_descriptions
 from markerloom.engine.networks.edges import Edges
 from markerloom.engine.networks.sample_networks import Reference, SampleNetworks
 from markerloom.engine.nn.device import repeatable
@@ -86,7 +89,23 @@ def brca_runs():
         report_run(f"{method} on tcga_brca", *arguments)
 
 
-BENCHMARKS = {b.__name__: b for b in [supernode, demo_run, sample_networks, hgnn_epoch, brca_runs]}
+def reading():
+    with tempfile.TemporaryDirectory() as folder:
+        values = np.random.default_rng(0).normal(8, 2, (20_000, 1000)).round(4)
+        table = pd.DataFrame(values, list(gene_descriptions())[:20_000], [f"S{index}" for index in range(1000)])
+        table.to_csv(path := f"{folder}/expression.tsv", sep="\t")
+        pd.DataFrame({"class": ["a", "b"] * 500}, table.columns).to_csv(samples := f"{folder}/samples.csv")
+        report_ratio(
+            "Reading 20,000 by 1,000",
+            lambda: read_cohort(path, samples),
+            "pandas.read_csv",
+            lambda: pd.read_csv(path, sep="\t", index_col=0),
+        )
+        grown = added_memory("from markerloom.engine import read_cohort", f"read_cohort({path!r}, {samples!r})")
+    print(f"    Peak memory grew by {grown / 1e6:.0f} MB, {grown / (4 * values.size):.1f} times the matrix in float32")
+
+
+BENCHMARKS = {b.__name__: b for b in [reading, supernode, demo_run, sample_networks, hgnn_epoch, brca_runs]}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

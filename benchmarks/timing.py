@@ -40,3 +40,10 @@ def report_run(title, *arguments):
     print(f"{title}: {seconds:.1f} s, peak {peak / 1e9:.2f} GB", flush=True)
     print("".join(f"    {line}" for line in process.stdout if not line.startswith(("Note", " ", "Saved"))), end="")
     return seconds
+
+
+def added_memory(setup, statement):
+    """How far a statement raises the peak resident memory of a fresh process, in bytes. Linux only."""
+    status = "int(open('/proc/self/status').read().split('{}:')[1].split()[0])"
+    script = f"{setup}; before = {status.format('VmRSS')}; {statement}; print({status.format('VmHWM')} - before)"
+    return 1024 * int(subprocess.check_output([sys.executable, "-c", script]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import dash_bootstrap_components as dbc
@@ -103,6 +104,20 @@ def file_input(identifier: str, value: str | None = None, placeholder: str = "")
     target: dict[str, Any] = {"data-upload-to": identifier}
     browse = html.Button("Browse", className="btn btn-outline-secondary", **target)
     return dbc.InputGroup([dbc.Input(id=identifier, value=value, placeholder=placeholder), browse])
+
+
+def typed_path(text: str | None) -> str | None:
+    """The value of a `file_input`. File managers copy a path with quotes around it."""
+    path = (text or "").strip(' "')
+    return str(Path(path).expanduser().resolve()) if path else None
+
+
+def dialog_with_button(title: str, opener: str, dialog: str, body: Sequence[Any], action: Component) -> list[Component]:
+    parts = [dbc.ModalHeader(html.H2(title)), dbc.ModalBody(list(body)), dbc.ModalFooter(action)]
+    return [
+        dbc.Button(title, id=opener, color="secondary", outline=True),
+        dbc.Modal(parts, id=dialog, size="lg", centered=True),
+    ]
 
 
 def folded(title: str, *body: Any, is_open: bool = False) -> Component:

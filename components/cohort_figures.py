@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from markerloom.components.figures import Figure, axis, category_axis, dots, figure, plain_all
+from markerloom.components.figures import Figure, axis, category_axis, dots, figure, plain, plain_all
 from markerloom.components.palette import ACCENT, HIGHLIGHT, NEUTRAL, class_colours
+from markerloom.engine.annotations import MOST_CLASSES, as_numbers
 
 NO_CLASS = "No label"
 
@@ -18,6 +19,10 @@ def principal_components(quality: pd.DataFrame, labels: pd.Series, shares: Seque
         for name, colour in colours.items()
         if (part := groups.get(name)) is not None
     ]
+    if labels.nunique() > MOST_CLASSES and (numbers := as_numbers(labels)) is not None:
+        bar = {"thickness": 10, "outlinewidth": 0, "title": {"text": plain(labels.name), "side": "right"}}
+        shades = {"size": 8, "color": numbers.tolist(), "colorscale": "Viridis", "colorbar": bar}
+        traces = [dots(quality["pc1"], quality["pc2"], "", ACCENT, marker=shades, text=plain_all(quality["sample"]))]
     titles = [f"Component {number} ({share:.0%} of the variance)" for number, share in enumerate(shares, 1)]
     return figure(traces, axis(titles[0]), axis(titles[1]))
 

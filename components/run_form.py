@@ -15,6 +15,7 @@ from markerloom.engine.options import listed
 from markerloom.engine.runs.request import Request
 
 CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about", "form-network"
+GENE_SETS, CANDIDATES = "form-gene-sets", "form-candidates"
 STAGES, REFERENCE, CLINICAL = "form-stages", "form-reference", "form-clinical"
 NONE = "(none)"
 STAGE_CHOICES = {
@@ -106,8 +107,25 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                     "Device",
                     _choice("device", {"auto": "GPU if there is one", "cpu": "CPU", "cuda": "GPU"}, request.device),
                 ),
-                field("Your own network", file_input(NETWORK, request.network), "Two columns of genes, then a weight."),
             ),
+        ),
+        folded(
+            "Your own network and genes",
+            fields(
+                field(
+                    "Network",
+                    file_input(NETWORK, request.network),
+                    "STRING, GeneMANIA, BioGRID, SIF or an edge list.",
+                    wide=True,
+                ),
+                field(
+                    "Gene sets",
+                    file_input(GENE_SETS, next(iter(request.gene_sets), None)),
+                    "A GMT file, for enrichment.",
+                ),
+                field("Candidate genes", file_input(CANDIDATES, request.candidates), "Only these may be chosen."),
+            ),
+            is_open=bool(request.network or request.gene_sets or request.candidates),
         ),
     ]
 

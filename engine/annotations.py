@@ -11,7 +11,7 @@ from markerloom.engine.runs.request import Request
 
 MOST_CLASSES = 20
 _OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
-_PATIENT_COLUMN = re.compile(r"(patient|subject|donor|participant|individual)[ _.-]?(id)?", re.IGNORECASE)
+_PATIENT_COLUMN = re.compile(r"_?(patient|subject|donor|participant|individual)[ _.-]?(id)?|case[ _]id", re.IGNORECASE)
 _NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
 _STAGE = r"(?i)^(?:stage)?[ _]*(IV|I{1,3}|[1-4]) ?(?:[A-C][1-3]?)?$"
 STAGE_GROUPS = {
@@ -35,6 +35,21 @@ def outcome_columns(samples: pd.DataFrame) -> list[str]:
         column
         for column, values in samples.items()
         if 2 <= values.nunique() <= min(MOST_CLASSES, values.count() / 2) and column != patient_column(samples)
+    ]
+
+
+def as_numbers(values: pd.Series) -> pd.Series | None:
+    """The column as numbers, if nearly all its values are."""
+    numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce").astype(float)
+    return numbers if numbers.count() > 0.8 * values.count() else None
+
+
+def colour_columns(samples: pd.DataFrame) -> list[str]:
+    """The columns that a plot can show: a few classes, or numbers."""
+    return [
+        name
+        for name, values in samples.items()
+        if 1 < values.nunique() <= MOST_CLASSES or as_numbers(values) is not None
     ]
 
 

@@ -1,9 +1,10 @@
 """The commands that need no dashboard."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from rich import progress as bars
@@ -76,6 +77,24 @@ def compare(
         summary = comparison.compare(Request.checked(**fields), chosen, out.resolve(), listener)
     scores = Comparison(out).table("scores")[["method", "auc", "low", "high", "stability", "seconds"]]
     typer.echo(f"{scores.to_string(index=False, float_format='%.3f', na_rep='')}\n{summary.sentence}\nSaved in {out}")
+
+
+@commands.command()
+@clear_errors()
+def download(
+    source: Annotated[Literal["tcga", "geo", "string", "genemania", "enrichr"], typer.Argument()],
+    name: Annotated[str, typer.Argument(help="Such as LUAD, GSE42872, physical, Pathway or KEGG_2021_Human.")] = "",
+) -> None:
+    """Download a public cohort, network or gene set library, and print the arguments that use it."""
+    from markerloom.engine.io.downloads import SOURCES
+
+    with progress_bar() as show:
+        files = SOURCES[source](
+            name,
+            lambda file, done, size: show(Progress(stage=f"Downloading {file}", fraction=done / (size or done + 1))),
+        )
+    options = [[str(path)] if role == "expression" else [f"--{role}", str(path)] for role, path in files.items()]
+    typer.echo(shlex.join(word for words in options for word in words))
 
 
 @commands.command()

@@ -18,7 +18,7 @@ def option(description: str, metavar: str | None = None) -> typer.models.OptionI
 
 
 def request_fields(
-    expression: Annotated[str, typer.Argument(help="A table of features by samples, or 'demo'.")],
+    expression: Annotated[str, typer.Argument(help="An expression file, a folder of count files, or 'demo'.")],
     samples: Annotated[Path | None, option("A table with a row for each sample.", "FILE")] = None,
     label: Annotated[str | None, option("The outcome's column in the sample table.", "COLUMN")] = None,
     platform: Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")] = None,
@@ -35,7 +35,9 @@ def request_fields(
     clinical: Annotated[
         list[str] | None, option("Columns such as age, to score alone as a baseline.", "COLUMN")
     ] = None,
-    network: Annotated[Path | None, option("An edge list of your own, added as a layer.", "FILE")] = None,
+    network: Annotated[Path | None, option("A network of your own, added to the bundled layers.", "FILE")] = None,
+    gene_sets: Annotated[list[Path] | None, option("A GMT library to add to the enrichment.", "FILE")] = None,
+    candidates: Annotated[Path | None, option("A list of the only genes to choose from.", "FILE")] = None,
     size: Annotated[int | None, option("The panel's size; the method chooses if not given.", "K")] = None,
     exclude: Annotated[list[str] | None, option("Genes to keep out of the panel.", "GENE,GENE")] = None,
     folds: Annotated[int, option("Folds of the validation.", "N")] = DEFAULT_FOLDS,
@@ -60,6 +62,8 @@ def request_fields(
         "merge": assignments(merge, "--merge"),
         "clinical": clinical or [],
         "network": absolute(network),
+        "gene_sets": [absolute(path) for path in gene_sets or ()],
+        "candidates": absolute(candidates),
         "size": size,
         "exclude": listed(exclude),
         "folds": folds,

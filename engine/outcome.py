@@ -7,7 +7,14 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from markerloom.engine.annotations import column_of, outcome_columns, patient_ids, select_classes, suggested_reference
+from markerloom.engine.annotations import (
+    as_numbers,
+    column_of,
+    outcome_columns,
+    patient_ids,
+    select_classes,
+    suggested_reference,
+)
 from markerloom.engine.arrays import Flags, Ints
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import InputError, quoted
@@ -56,10 +63,8 @@ def clinical_table(cohort: Cohort, task: Task, request: Request) -> pd.DataFrame
         values = column_of(cohort.samples, name.strip(), "clinical").loc[task.samples]
         if values.name == column_of(cohort.samples, request.label, "label").name:
             raise InputError(f"'{name}' is the outcome itself, so it cannot be a clinical column.")
-        numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
-        table[name] = (
-            numbers.astype(float) if numbers.count() > 0.8 * values.count() else values.fillna("").astype(object)
-        )
+        numbers = as_numbers(values)
+        table[name] = values.fillna("").astype(object) if numbers is None else numbers
     return pd.DataFrame(table) if table else None
 
 

@@ -42,6 +42,8 @@ class Workers:
         )
         with threadpool_limits(1), parallel_config(**backend), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*tasks.*(cancelled|not used)")
+            # Loky renews a worker whose memory has grown, and loses no work by it.
+            warnings.filterwarnings("ignore", "A worker stopped while")
             results = Parallel(self.count, return_as="generator", batch_size=1)(delayed(call)() for call in calls)
             try:
                 yield results

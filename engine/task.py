@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from markerloom.engine.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.errors import InputError, quoted
-from markerloom.engine.knowledge.genes import approved_symbols
+from markerloom.engine.knowledge.genes import approved_symbols, column_symbols
 
 UNLABELLED = -1
 
@@ -94,6 +94,12 @@ class Task:
             reference=self.reference[rows],
         )
 
+    def among(self, candidates: Sequence[str]) -> "Task":
+        kept = pd.Index(self.names).isin(candidates) | pd.Index(self.columns).isin(candidates)
+        if not kept.any():
+            raise InputError(f"The cohort measures none of the candidate genes, such as {quoted(candidates, 3)}.")
+        return replace(self, values=self.values[:, kept], columns=self.columns[kept], names=self.names[kept])
+
     def frame(self, rows: Ints) -> pd.DataFrame:
         """These samples as a fitted model expects them."""
         return pd.DataFrame(self.values[rows], columns=pd.Index(self.columns, dtype=object), copy=False)
@@ -123,5 +129,7 @@ def _number_patients(groups: Texts) -> Ints:
 
 def _gene_names(columns: pd.Index, genes: Mapping[Any, Any] | pd.Series | None) -> Texts:
     ids = columns.astype(str).to_numpy(object)
-    symbols = np.array(approved_symbols(ids) if genes is None else pd.Series(genes).reindex(columns), dtype=object)
+    symbols = np.array(
+        column_symbols(ids.tolist()) if genes is None else pd.Series(genes).reindex(columns), dtype=object
+    )
     return np.where(pd.isna(symbols), ids, symbols)

@@ -9,7 +9,7 @@ from dash import ALL, Input, Output, State, callback, ctx, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import run_form as form
-from markerloom.components.cards import card, columns, empty_state, field, folded, grid, notice
+from markerloom.components.cards import card, columns, empty_state, field, folded, grid, notice, typed_path
 from markerloom.components.runs import progress_report, run_row
 from markerloom.engine.annotations import (
     STAGE_GROUPS,
@@ -99,27 +99,27 @@ def show_settings(name: str, shown: dict[str, str]) -> tuple[list[Component], st
     Output(PROBLEM, "children"),
     Input(RUN, "n_clicks"),
     State(SHOWN, "data"),
-    State(form.NETWORK, "value"),
     State(form.CLINICAL, "value"),
+    [State(name, "value") for name in (form.NETWORK, form.GENE_SETS, form.CANDIDATES)],
     [State(form.control_id(group, ALL), "value") for group in GROUPS],
     prevent_initial_call=True,
 )
-def start_run(
-    clicks: int | None, shown: dict[str, str], network: str | None, clinical: list[str] | None, *_values: Any
-) -> tuple[Any, Any]:
+def start_run(clicks: int | None, shown: dict[str, str], clinical: list[str] | None, *values: Any) -> tuple[Any, Any]:
     if not clicks:
         return no_update, no_update
     groups = {
         group: {control["id"]["name"]: control.get("value") for control in controls}
-        for group, controls in zip(GROUPS, ctx.states_list[3:], strict=True)
+        for group, controls in zip(GROUPS, ctx.states_list[-3:], strict=True)
     }
-    groups["request"]["network"] = network
+    network, gene_sets, candidates = map(typed_path, values[:3])
+    files = {"network": network, "gene_sets": [gene_sets] if gene_sets else [], "candidates": candidates}
     if not METHODS[groups["request"]["method"]].needs_reference:
         groups["request"]["reference"] = None
     cohort = Context.of(shown).cohort
     try:
         job = start_job(
-            Request.checked(source=cohort.source, clinical=clinical or [], **form.filled_values(groups)), cohort.id
+            Request.checked(source=cohort.source, clinical=clinical or [], **files, **form.filled_values(groups)),
+            cohort.id,
         )
     except InputError as error:
         return no_update, notice(str(error), "bad")
@@ -166,9 +166,9 @@ def cancel_run(clicks: list[int | None]) -> Any:
     prevent_initial_call=True,
 )
 def open_folder(clicks: int | None, folder: str | None, shown: dict[str, str]) -> tuple[Any, Any]:
-    if not clicks or not folder:
+    if not clicks or (path := typed_path(folder)) is None:
         return no_update, no_update
     try:
-        return _address(import_run(Path(folder.strip(' "')).expanduser()), shown), None
+        return _address(import_run(Path(path)), shown), None
     except InputError as error:
         return no_update, notice(str(error), "bad")

@@ -1,6 +1,9 @@
+import gzip
 import os
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -71,3 +74,32 @@ def write_cohort():
         return folder / "expression.tsv", folder / "samples.csv"
 
     return write
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    """A loopback server that stands in for every public service. Fill `files` by the end of each address."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path)
+            reply = next((body for ending, body in server.files.items() if self.path.endswith(ending)), 404)
+            if isinstance(reply, int):
+                return self.send_error(reply)
+            body = reply.encode() if isinstance(reply, str) else reply
+            body = gzip.compress(body) if self.path.endswith(".gz") and isinstance(reply, str) else body
+            self.send_response(200)
+            self.send_header("Content-Length", len(body) + server.missing_bytes)
+            self.end_headers()
+            return self.wfile.write(body)
+
+        def log_message(self, *arguments):
+            pass
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.files, server.asked, server.missing_bytes = {}, [], 0
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    monkeypatch.setenv("MARKERLOOM_MIRROR", f"http://127.0.0.1:{server.server_port}")
+    yield server
+    server.shutdown()
+    server.server_close()

@@ -58,19 +58,22 @@ def over_representation(genes: Iterable[str], sets: Mapping[str, set[str]], back
     return table.assign(adjusted_p=false_discovery_control(all_p)[: len(table)]).sort_values(["p", "term"])
 
 
-def enrichment_table(lists: Sequence[GeneList], measured: Iterable[str]) -> pd.DataFrame:
+def enrichment_table(
+    lists: Sequence[GeneList], measured: Iterable[str], own: Mapping[str, Mapping[str, list[str]]] | None = None
+) -> pd.DataFrame:
     """The best terms of each list in each library, against the measured genes that any library knows."""
-    known = {gene for library in LIBRARIES for genes in gene_sets(library).values() for gene in genes}
-    background = known.intersection(measured)
+    libraries = [(library.title, library.layer, gene_sets(library)) for library in LIBRARIES]
+    libraries = [*libraries, *((title, None, dict(terms)) for title, terms in (own or {}).items())]
+    background = {gene for *_, terms in libraries for genes in terms.values() for gene in genes}.intersection(measured)
     tables = [pd.DataFrame(columns=list(COLUMNS))]
-    for library in LIBRARIES:
-        sets = {term: background.intersection(genes) for term, genes in gene_sets(library).items()}
+    for title, layer, terms in libraries:
+        sets = {term: background.intersection(genes) for term, genes in terms.items()}
         sets = {term: genes for term, genes in sets.items() if SMALLEST_SET <= len(genes) <= LARGEST_SET}
         for gene_list in lists:
-            if sets and library.layer not in gene_list.layers:
+            if sets and layer not in gene_list.layers:
                 table = over_representation(background.intersection(gene_list.genes), sets, len(background))
                 kept = max(TERMS_KEPT, (table["adjusted_p"] <= SIGNIFICANT).sum())
-                tables.append(table.head(kept).assign(list=gene_list.name, kind=gene_list.kind, library=library.title))
+                tables.append(table.head(kept).assign(list=gene_list.name, kind=gene_list.kind, library=title))
     table = pd.concat(tables, ignore_index=True).astype(COLUMNS)
     in_class = (table["kind"] == "class") & (table["adjusted_p"] <= SIGNIFICANT)
     table["class_specific"] = in_class & (in_class.groupby([table["library"], table["term"]]).transform("sum") == 1)

@@ -40,7 +40,9 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
     genes = genes.join(opened.add_prefix("cluster_")).assign(key=lambda table: table["key"].eq(True))
     # Only clusters that the layers shaped can be confirmed circularly by the libraries behind those layers.
     shaping = set() if evidence.edges is None and evidence.clusters is not None else set(edges["layer"])
-    enrichment = enrichment_table(_gene_lists(by_class, ranked, panel, clusters, shaping), training.names)
+    enrichment = enrichment_table(
+        _gene_lists(by_class, ranked, panel, clusters, shaping), training.names, recipe.gene_sets
+    )
     tables = {
         "ranking": _ranking_table(fit, statistics),
         "values": _value_table(task, fit),

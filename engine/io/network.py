@@ -1,35 +1,119 @@
-"""A network of the user's own, as an edge list."""
+"""Networks of the user's own: STRING, GeneMANIA, BioGRID, SIF and plain edge lists."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from markerloom.engine.errors import InputError
-from markerloom.engine.io.numbers import read_numbers
-from markerloom.engine.io.text import read_table
+from markerloom.engine.io.matrix import is_text
+from markerloom.engine.io.numbers import find_marks
+from markerloom.engine.io.table import Table, find_table
+from markerloom.engine.io.text import open_text
 from markerloom.engine.knowledge.genes import approved_symbols, possible_symbols
-from markerloom.engine.knowledge.layers import Layer
+from markerloom.engine.knowledge.layers import OWN_LAYER, Layer
+
+GENEMANIA_INDEX, GENEMANIA_NAMES = "networks.txt", "identifier_mappings.txt"
+_HUMAN = "9606"
+_WEIGHTS = ("combined_score", "weight")
+_KINDS = ("network group", "type", "experimental system type")
+_BIOGRID_GENES = ["official symbol interactor a", "official symbol interactor b"]
 
 
-def read_network(path: Path) -> Layer:
-    """Read two columns of genes and, optionally, a third of positive weights."""
-    table = read_table(path)
-    if len(table.header) < 2:
-        raise InputError(f"{path.name} needs two columns of genes, and may have a third of weights.")
-    header, columns = table.header[:3], table.columns[:3]
-    if all(map(possible_symbols, header[:2])):
-        # A first row that names two genes is an edge, not a header.
-        columns = [pa.chunked_array([[name], *column.chunks]) for name, column in zip(header, columns, strict=True)]
-    table = replace(table, header=["gene_a", "gene_b", "weight"][: len(header)], columns=columns)
-    edges = table.frame()
-    typed = pd.concat([edges["gene_a"], edges["gene_b"]]).unique()
-    names = {name: symbol or name for name, symbol in zip(typed, approved_symbols(typed), strict=True)}
-    edges = edges.assign(gene_a=edges["gene_a"].map(names), gene_b=edges["gene_b"].map(names))
+def read_network(path: Path) -> dict[str, Layer]:
+    """One layer for each kind of relation, by name."""
+    if path.is_dir():
+        edges = _genemania_folder(path)
+    else:
+        edges = _sif(path) if ".sif" in map(str.lower, path.suffixes) else _edge_list(find_table(path))
+    if edges.empty:
+        raise InputError(f"{path.name} holds no links between human genes.")
+    folder, first = path if path.is_dir() else path.parent, edges["gene_a"].iloc[0]
+    names = _string_names(folder, path) if first.startswith(f"{_HUMAN}.") else _genemania_names(folder)
+    kinds = edges.groupby("kind", sort=False) if "kind" in edges else [("", edges)]
+    return {f"{OWN_LAYER}: {kind}" if kind else OWN_LAYER: _layer(part, names) for kind, part in kinds}
+
+
+def _layer(edges: pd.DataFrame, names: Mapping[str, str]) -> Layer:
+    layer = Layer.from_table(edges)
+    typed = [names.get(name, name) for name in layer.genes]
+    symbols = approved_symbols(typed, numbers_are_entrez=True)
+    codes, genes = pd.factorize(pd.Index([symbol or name for symbol, name in zip(symbols, typed, strict=True)]))
+    return Layer(genes, codes.astype(np.int32)[layer.ends], layer.weights)
+
+
+def _edge_list(table: Table) -> pd.DataFrame:
+    if all(possible_symbols(name) for name in table.header[:2]):
+        # A first row that names two genes is a link, not a header.
+        table = table.without_header([f"column {number + 1}" for number in range(len(table.header))])
+    header = [name.casefold() for name in table.header]
+    if set(_BIOGRID_GENES) <= set(header):
+        return _biogrid(table, header)
+    columns = {"gene_a": 0, "gene_b": 1}
+    if len(header) > 2 and not is_text([row[2] for row in table.first_rows]):
+        columns["weight"] = 2
+    for position, name in enumerate(header):
+        if name in _WEIGHTS or name in _KINDS:
+            columns["weight" if name in _WEIGHTS else "kind"] = position
+    # GeneMANIA's exports go on below the links, with narrower tables.
+    table = replace(table, ignores_other_rows=header[:3] == ["gene 1", "gene 2", "weight"])
+    edges = table.frame(list(columns.values())).set_axis(list(columns), axis="columns")
     if "weight" in edges:
-        edges["weight"] = read_numbers(table, first_column=2)[0][:, 0]
-        if len(bad := edges[~(edges["weight"] > 0)]):
-            gene_a, gene_b, weight = bad.iloc[0]
-            raise InputError(f"{path.name} gives {gene_a} and {gene_b} the weight {weight}. Weights must be positive.")
-    return Layer.from_table(edges)
+        marks = find_marks([row[columns["weight"]] for row in table.first_rows], table.path)
+        weights, _ = marks.numbers(pa.chunked_array(pa.array(edges["weight"])))
+        if not (weights > 0).all():
+            gene_a, gene_b, weight = edges.iloc[np.argmin(weights > 0)][["gene_a", "gene_b", "weight"]]
+            raise InputError(
+                f"{table.path.name} gives {gene_a} and {gene_b} the weight '{weight}'. Weights must be above 0."
+            )
+        edges["weight"] = weights
+    return edges
+
+
+def _biogrid(table: Table, header: list[str]) -> pd.DataFrame:
+    organisms = [index for index, name in enumerate(header) if name.startswith(("organism id", "organism interactor"))]
+    cells = table.frame([*map(header.index, [*_BIOGRID_GENES, _KINDS[2]]), *organisms])
+    return (
+        cells[(cells.iloc[:, 3:] == _HUMAN).all(axis="columns")]
+        .iloc[:, :3]
+        .set_axis(["gene_a", "gene_b", "kind"], axis="columns")
+    )
+
+
+def _sif(path: Path) -> pd.DataFrame:
+    """Each line is a gene, a kind of relation, and any number of partners."""
+    with open_text(path) as file:
+        rows = [line.strip().split("\t" if "\t" in line else None) for line in file]
+    return pd.DataFrame([(row[0], partner) for row in rows for partner in row[2:]], columns=["gene_a", "gene_b"])
+
+
+def _genemania_folder(folder: Path) -> pd.DataFrame:
+    if not (folder / GENEMANIA_INDEX).exists():
+        raise InputError(f"{folder} is a folder without GeneMANIA's {GENEMANIA_INDEX}. Give a network's file.")
+    index = find_table(folder / GENEMANIA_INDEX).frame([0, 1])
+    present = {file.name: file for file in folder.iterdir()}
+    parts = [
+        _edge_list(find_table(present[name])).assign(kind=group.capitalize())
+        for name, group in index.itertuples(index=False, name=None)
+        if name in present
+    ]
+    return pd.concat(parts) if parts else pd.DataFrame()
+
+
+def _string_names(folder: Path, links: Path) -> dict[str, str]:
+    info = sorted(folder.glob("*protein.info*"))
+    if not info:
+        raise InputError(
+            f"{links.name} names proteins, not genes. Put STRING's 9606.protein.info file in the same folder."
+        )
+    return dict(find_table(info[-1]).frame([0, 1]).itertuples(index=False, name=None))
+
+
+def _genemania_names(folder: Path) -> dict[str, str]:
+    if not (folder / GENEMANIA_NAMES).exists():
+        return {}
+    rows = find_table(folder / GENEMANIA_NAMES).frame([0, 1, 2]).itertuples(index=False, name=None)
+    return {identifier: name for identifier, name, source in rows if source == "Gene Name"}

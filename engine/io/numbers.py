@@ -1,6 +1,9 @@
-"""Numbers from cells of text, whichever decimal mark they use."""
+"""Numbers from cells of text, whichever marks they use for decimals and thousands."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -8,63 +11,68 @@ import pyarrow.compute as pc
 
 from markerloom.engine.arrays import Floats
 from markerloom.engine.errors import InputError
-from markerloom.engine.io.text import MISSING, TextTable
+from markerloom.engine.io.table import MISSING
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_GROUPED_BY_COMMAS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
-
-
-def read_numbers(table: TextTable, first_column: int = 1) -> tuple[Floats, list[str]]:
-    """Rows by columns from `first_column` on, with the repairs made. The first column names a row in errors."""
-    missing = pa.array(MISSING)
-    columns = [pc.if_else(pc.is_in(column, missing), None, column) for column in table.columns[first_column:]]
-    repairs: list[str] = []
-    try:
-        values = _cast(columns)
-    except pa.ArrowInvalid:
-        columns, repairs = _without_commas(table, columns)
-        try:
-            values = _cast(columns)
-        except pa.ArrowInvalid:
-            values = None
-    if values is None or np.isinf(values).any():
-        raise _first_bad_cell(table, columns, first_column)
-    return values, repairs
+NUMBER_LIKE = re.compile(r"[-+−]?[\d.,' \xa0\u202f]*\d[.,]?([eE][-+]?\d+)?")
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_OTHER_GROUPING = "' \xa0\u202f"
+# So many values with exactly three digits after the mark are no accident, unless the decimals were fixed at three.
+_TOO_MANY_FOR_CHANCE = 60
 
 
-def _cast(columns: list[pa.ChunkedArray]) -> Floats:
-    return np.stack([pc.cast(column, pa.float32()).to_numpy() for column in columns]).T
+@dataclass(frozen=True)
+class Marks:
+    decimal: str = "."
+    thousands: str = ""
+
+    @property
+    def repairs(self) -> list[str]:
+        grouping = {",": "commas", ".": "points"}.get(self.thousands)
+        return ["Read commas as decimal marks."] * (self.decimal == ",") + (
+            [f"Read {grouping} as thousands separators."] if grouping else []
+        )
+
+    def numbers(self, cells: pa.ChunkedArray) -> tuple[Floats, int | None]:
+        """The values, and the position of the first cell that is neither a number nor missing."""
+        text = pc.utf8_trim_whitespace(cells)
+        text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, pc.replace_substring(text, "−", "-"))
+        text = pc.replace_substring_regex(text, f"[{_OTHER_GROUPING}{self.thousands}](\\d\\d\\d)", r"\1")
+        if self.decimal == ",":
+            # A point that is left is no decimal mark here, and must not pass for one.
+            text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+        is_number = pc.match_substring_regex(text, _PLAIN_NUMBER)
+        values = pc.cast(pc.if_else(is_number, text, None), pa.float32()).to_numpy()
+        bad = ~is_number.fill_null(True).to_numpy() | np.isinf(values)
+        return values, int(bad.argmax()) if bad.any() else None
 
 
-def _without_commas(table: TextTable, columns: list[pa.ChunkedArray]) -> tuple[list[pa.ChunkedArray], list[str]]:
-    cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
-    with_comma = cells.filter(pc.match_substring_regex(cells, r"^[-+]?[\d.]*,[\d.,eE+-]+$"))
-    if not len(with_comma):
-        return columns, []
-    has_points = pc.any(pc.match_substring_regex(cells, r"^[-+]?[\d,]*\.\d")).as_py()
-    could_group = pc.match_substring_regex(with_comma, _GROUPED_BY_COMMAS)
-    if not pc.all(could_group).as_py():
-        if has_points:
-            raise InputError(
-                f"{table.path.name} has numbers with points and numbers with commas, such as "
-                f"'{with_comma.filter(pc.invert(could_group))[0]}'. Save it with one decimal mark and no grouping."
-            )
-        return [pc.replace_substring(column, ",", ".") for column in columns], ["Read commas as decimal marks."]
-    # With decimal commas nearly every cell has one; with grouped thousands the small numbers have none.
-    if not has_points and len(with_comma) > 0.85 * (len(cells) - cells.null_count):
+def find_marks(cells: Iterable[str], path: Path) -> Marks:
+    numbers = {cell.lstrip("+-−") for cell in cells if NUMBER_LIKE.fullmatch(cell)}
+    with_comma, with_point = (sorted(cell for cell in numbers if mark in cell) for mark in ",.")
+    if both := next((cell for cell in with_comma if "." in cell), None):
+        return Marks(",", ".") if both.rindex(",") > both.rindex(".") else Marks(".", ",")
+    commas_group, points_group = (
+        all(re.fullmatch(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+", cell) for cell in marked)
+        for mark, marked in [(",", with_comma), (".", with_point)]
+    )
+    # Values under a thousand carry no mark when grouped, but would with three fixed decimals.
+    has_bare_hundreds = any(cell.isdecimal() and 30 < int(cell) < 1000 for cell in numbers)
+
+    def surely_groups(mark: str, marked: list[str]) -> bool:
+        return any(c.count(mark) > 1 for c in marked) or (has_bare_hundreds and len(marked) >= _TOO_MANY_FOR_CHANCE)
+
+    if not with_comma:
+        return Marks(",", ".") if points_group and surely_groups(".", with_point) else Marks()
+    if not commas_group and points_group:
+        return Marks(",", "." if with_point else "")
+    if commas_group and (not points_group or surely_groups(",", with_comma)):
+        return Marks(".", ",")
+    if commas_group:
         raise InputError(
-            f"In {table.path.name}, the comma in '{with_comma[0]}' could mark decimals or thousands. "
+            f"In {path.name}, the comma in '{with_comma[0]}' could mark decimals or thousands. "
             "Save the file with decimal points and no grouping."
         )
-    return [pc.replace_substring(column, ",", "") for column in columns], ["Read commas as thousands separators."]
-
-
-def _first_bad_cell(table: TextTable, columns: list[pa.ChunkedArray], first_column: int) -> InputError:
-    for index, column in enumerate(columns, first_column):
-        for row, cell in enumerate(column.to_pylist()):
-            if cell is not None and not (_NUMBER.fullmatch(cell) and abs(float(cell)) < 1e38):
-                return InputError(
-                    f"{table.path.name} has '{table.columns[index][row]}' for {table.columns[0][row]} in column "
-                    f"'{table.header[index]}', where a number is needed. Correct the cell or leave it empty."
-                )
-    return InputError(f"{table.path.name} holds cells that are not numbers.")
+    raise InputError(
+        f"{path.name} has numbers with points and numbers with commas, such as '{with_point[0]}' and "
+        f"'{with_comma[0]}'. Save it with one decimal mark and no grouping."
+    )

@@ -1,62 +1,85 @@
-"""The sample table: annotations as text, matched to the expression file's samples."""
+"""Sample tables: annotations as text, with one spelling for each value and for "missing"."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from markerloom.engine.errors import InputError, quoted
-from markerloom.engine.io.text import MISSING, read_table
+from markerloom.engine.io.table import find_table
+from markerloom.engine.io.text import open_text
+
+_MISSING = (
+    r"(?i)(|n/?a|nan|null|#n/a|'?--|\.|\?|unknown|not (reported|available|applicable|evaluated)|"
+    r"\[(not .*|unknown|discrepancy|pending|completed)\])"
+)
+ABOUT_THE_TUMOUR = re.compile(
+    r"stage|grade|subtype|pam50|histolog|(patholog(ic)?|clinical|path)_[tnm](_|$)|msi", re.IGNORECASE
+)
 
 
 def read_samples(path: Path) -> pd.DataFrame:
-    """Every column as text."""
-    table = read_table(path).frame()
-    if table.columns.has_duplicates:
-        repeated = table.columns[table.columns.duplicated()]
-        raise InputError(f"{path.name} has more than one column named {quoted(repeated)}. Rename one of them.")
-    return table.mask(table.isin(MISSING))
+    """Every column as text, the ids among them. A CLS file has no ids."""
+    if is_cls(path):
+        return _read_cls(path)
+    table = find_table(path).frame()
+    return table.set_axis(numbered(name or "unnamed" for name in table.columns), axis="columns")
 
 
-def id_column(table: pd.DataFrame, ids: pd.Index) -> tuple[str, int]:
-    """The column that holds the most of these ids, and how many it holds."""
-    matches = {column: int(_keys(ids).isin(_keys(pd.Index(table[column].dropna()))).sum()) for column in table}
-    column = max(matches, key=matches.__getitem__)
-    return column, matches[column]
+def is_cls(path: Path) -> bool:
+    return path.suffix.lower() == ".cls"
 
 
-def align_samples(table: pd.DataFrame, ids: pd.Index, path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """One row for each id, empty where the table has none."""
-    column, matched = id_column(table, ids)
-    if not matched:
-        raise InputError(
-            f"No sample of the expression file is in {path.name}. The expression file has {quoted(ids, 3)}; "
-            f"{path.name} has {quoted(table[column].dropna(), 3)}. Use the same ids in both."
-        )
-    table = table.dropna(subset=column).drop_duplicates()
-    keys = _keys(pd.Index(table[column]))
-    if keys.has_duplicates:
-        repeated = table[column][keys.duplicated()].unique()
-        raise InputError(f"{path.name} has differing rows for {quoted(repeated)}. Keep one row for each sample.")
-    aligned = table.drop(columns=column).set_axis(keys).reindex(_keys(ids)).set_axis(ids)
-    repairs = []
-    if matched < len(ids):
-        absent = ids[~_keys(ids).isin(keys)]
-        repairs.append(f"{path.name} has no row for {quoted(absent)}, so they have no annotations.")
-    for name in aligned:
-        respelled = _commonest_spelling(aligned[name])
-        changed = aligned[name][respelled.notna() & (respelled != aligned[name])].unique()
-        if len(changed):
+def numbered(names: Iterable[str]) -> list[str]:
+    """Repeats become "name (2)", "name (3)" and so on."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return result
+
+
+def without_missing(table: pd.DataFrame) -> pd.DataFrame:
+    """Columns that say nothing about any sample go too."""
+    cleaned = {name: column.astype("str").str.strip() for name, column in table.items()}
+    cleaned = {name: column.mask(column.str.fullmatch(_MISSING)) for name, column in cleaned.items()}
+    return pd.DataFrame(cleaned, table.index).dropna(axis="columns", how="all")
+
+
+def with_one_spelling(table: pd.DataFrame, repairs: list[str]) -> pd.DataFrame:
+    """Values that differ only in case or spacing take their commonest spelling."""
+    table = table.copy()
+    for name, values in table.items():
+        spellings: dict[str, str] = {}
+        counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        respelled = {value: spellings.setdefault(" ".join(value.casefold().split()), value) for value in counts.index}
+        if changed := [value for value, spelling in respelled.items() if value != spelling]:
             repairs.append(f"In '{name}', {quoted(changed)} took the commonest spelling of the same value.")
-            aligned[name] = respelled
-    return aligned, repairs
+            table[name] = values.map(respelled).astype("str")
+    return table
 
 
-def _keys(ids: pd.Index) -> pd.Index:
-    return ids.astype(str).str.casefold()
-
-
-def _commonest_spelling(values: pd.Series) -> pd.Series:
-    keys = values.str.casefold().str.replace(r"\s+", " ", regex=True)
-    spellings = pd.DataFrame({"key": keys, "value": values}).groupby(["key", "value"]).size()
-    commonest = spellings.sort_values(ascending=False, kind="stable").reset_index().drop_duplicates("key")
-    return keys.map(commonest.set_index("key")["value"]).astype(values.dtype)
+def _read_cls(path: Path) -> pd.DataFrame:
+    with open_text(path) as file:
+        lines = [line.replace("#", " ").split() for line in file if line.strip()]
+    if len(lines) < 3 or not lines[0] or not lines[0][0].isdecimal():
+        raise InputError(f"{path.name} is not a categorical CLS file: a line of sizes, one of names and one of labels.")
+    names, labels = lines[1], [label for line in lines[2:] for label in line]
+    distinct = list(dict.fromkeys(labels))
+    if len(labels) != int(lines[0][0]) or len(distinct) > len(names):
+        raise InputError(
+            f"{path.name} announces {lines[0][0]} samples of {len(names)} classes, "
+            f"but lists {len(labels)} of {len(distinct)}."
+        )
+    if set(distinct) <= set(names):
+        return pd.DataFrame({"class": labels})
+    # GenePattern reads label 0 as the first name, and GSEA the first label to appear; they agree only in this order.
+    if all(label.isdecimal() for label in distinct) and distinct != sorted(distinct, key=int):
+        raise InputError(
+            f"In {path.name} the labels first appear in the order {' '.join(distinct)}, so programs disagree on which "
+            f"is '{names[0]}'. Write the classes' names in place of the numbers."
+        )
+    return pd.DataFrame({"class": [names[distinct.index(label)] for label in labels]})

@@ -1,22 +1,33 @@
 """From any identifier of a human gene to its approved HGNC symbol."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import pandas as pd
 
 from markerloom.engine.knowledge.paths import BUNDLE
 
-_ENSEMBL_VERSION = re.compile(r"^(ENSG\d+)\.\d+$")
-_EXCEL_DATE = re.compile(r"^0?(\d{1,2})-(SEP|MAR|DEC)$")
-_STEMS_OF_MONTH = {"SEP": ("SEPT",), "MAR": ("MARCH", "MARC"), "DEC": ("DEC",)}
+_ENSEMBL = re.compile(r"(ENSG\d+)(\.\d+)?")
+_SERIAL = re.compile(r"([A-Za-z]{1,2})\d+")
+ENTREZ_HEADING = re.compile(r".*(entrez|ncbi|gene[ _.]?id)", re.IGNORECASE)
+# Spreadsheets turn SEPT2, MARCH5 and DEC1 into dates, and then write those in many ways.
+_STEMS_OF_MONTH = {3: ("MARCH", "MARC"), 9: ("SEPT",), 12: ("DEC",)}
+_MONTHS = {"MAR": 3, "SEP": 9, "DEC": 12}
+_DATES = [
+    re.compile(r"(?P<number>\d\d?)[-. ]+(?P<month>MAR|SEP|DEC)(?:[-. ]+\d{2,4})?"),
+    re.compile(r"(?P<month>MAR|SEP|DEC)[-. ]+(?P<number>\d\d?)"),
+    re.compile(r"20\d\d-(?P<month>\d\d)-(?P<number>\d\d)(?:[ T][\d:]+)?"),
+    re.compile(r"20(?P<number>0\d|1[0-5])-(?P<month>\d\d)-01(?:[ T][\d:]+)?"),
+    re.compile(r"(?P<month>\d\d?)/(?P<number>\d\d?)/\d{2,4}"),
+    re.compile(r"(?P<number>\d\d?)[/.](?P<month>\d\d?)[/.]\d{2,4}"),
+]
 
 
 @cache
 def _hgnc() -> pd.DataFrame:
-    return pd.read_csv(BUNDLE / "genes" / "hgnc.tsv.gz", sep="\t", dtype=str, na_filter=False)
+    return pd.read_csv(BUNDLE / "genes" / "hgnc.tsv.gz", sep="\t", dtype=str, na_filter=False, usecols=range(6))
 
 
 @cache
@@ -24,29 +35,74 @@ def _symbols_by(column: str) -> dict[str, list[str]]:
     symbols = defaultdict(list)
     for symbol, identifiers in zip(_hgnc()["symbol"].tolist(), _hgnc()[column].tolist(), strict=True):
         for identifier in filter(None, identifiers.upper().split("|")):
-            symbols[identifier].append(symbol)
+            if symbol not in symbols[identifier]:
+                symbols[identifier].append(symbol)
     return dict(symbols)
 
 
-def possible_symbols(identifier: str) -> list[str]:
+def possible_symbols(identifier: str, numbers_are_entrez: bool = False) -> list[str]:
     """The genes with the best claim to an identifier: approved symbols, then previous ones, then aliases.
 
-    Bare numbers match nothing, since row numbers and probe numbers look just like Entrez ids.
+    A bare number matches nothing unless vouched for, since row numbers and probe numbers look just like Entrez ids.
     """
-    key = _ENSEMBL_VERSION.sub(r"\1", identifier.strip().upper())
-    keys = [key]
-    if date := _EXCEL_DATE.match(key):
-        keys = [stem + date[1] for stem in _STEMS_OF_MONTH[date[2]]]
-    for column in () if key.isdigit() else ("symbol", "ensembl", "previous_symbols", "aliases"):
-        index = _symbols_by(column)
-        if found := {symbol for key in keys for symbol in index.get(key, ())}:
-            return sorted(found)
-    return []
+    key = identifier.strip().upper()
+    if key.isdecimal():
+        return _symbols_by("entrez").get(key, []) if numbers_are_entrez else []
+    if ensembl := _ENSEMBL.fullmatch(key):
+        return _symbols_by("ensembl").get(ensembl[1], [])
+    for column in ("symbol", "previous_symbols", "aliases"):
+        if found := _symbols_by(column).get(key):
+            return found
+    return _from_date(key) or _from_parts(key, numbers_are_entrez)
 
 
-def approved_symbols(identifiers: Iterable[str]) -> list[str | None]:
+def _from_date(key: str) -> list[str]:
+    if len(key) > 19 or "_" in key:
+        return []
+    dates = [(int(_MONTHS.get(m["month"], m["month"])), int(m["number"])) for d in _DATES if (m := d.fullmatch(key))]
+    old = [f"{stem}{number}" for month, number in dates for stem in _STEMS_OF_MONTH.get(month, ())]
+    return sorted({symbol for name in old for symbol in _symbols_by("previous_symbols").get(name, ())})
+
+
+def _from_parts(key: str, numbers_are_entrez: bool) -> list[str]:
+    """Several genes, as in "A /// B", all have a claim. Two ids of one gene, as in "TP53|7157", must agree."""
+    if "///" in key:
+        genes = [possible_symbols(part, numbers_are_entrez) or [part.strip()] for part in key.split("///")]
+        return sorted({symbol for found in genes for symbol in found})
+    parts = [part for part in re.split(r"\||\s*\(|\)$|(?<=\d)[_:](?=[A-Z])|[_:](?=ENSG)", key) if part]
+    if len(parts) < 2 or not ("|" in key or "(" in key or "ENSG" in key):
+        return []
+    claims = [set(found) for part in parts if (found := possible_symbols(part, numbers_are_entrez=True))]
+    return sorted(set.intersection(*claims) or set.union(*claims)) if claims else []
+
+
+def are_entrez_ids(identifiers: Sequence[str]) -> bool:
+    """Nearly all are known Entrez ids, and they are too scattered to be row numbers."""
+    numbers = [identifier for identifier in identifiers if identifier.isdecimal()]
+    if 2 * len(numbers) <= len(identifiers) or max(map(int, numbers)) - min(map(int, numbers)) < 5 * len(numbers):
+        return False
+    return sum(number in _symbols_by("entrez") for number in numbers) > 0.8 * len(numbers)
+
+
+def are_serial_names(identifiers: Sequence[str]) -> bool:
+    """Names such as S1, S2, S3... Some happen to be symbols or aliases, but they mean no gene."""
+    stems = Counter(match[1] for name in identifiers if (match := _SERIAL.fullmatch(name)))
+    if 2 * max(stems.values(), default=0) <= len(identifiers) or len(identifiers) < 3:
+        return False
+    return not all(name.upper() in _symbols_by("symbol") for name in identifiers)
+
+
+def column_symbols(identifiers: Sequence[str], heading: str = "") -> list[str | None]:
+    """As `approved_symbols`, for a whole column, which shows what kind of identifier it holds."""
+    if are_serial_names(identifiers):
+        return [None] * len(identifiers)
+    return approved_symbols(identifiers, bool(ENTREZ_HEADING.match(heading)) or are_entrez_ids(identifiers))
+
+
+def approved_symbols(identifiers: Iterable[str], numbers_are_entrez: bool = False) -> list[str | None]:
     """One symbol for each identifier, or None where no gene or several genes claim it."""
-    return [found[0] if len(found := possible_symbols(identifier)) == 1 else None for identifier in identifiers]
+    claims = (possible_symbols(identifier, numbers_are_entrez) for identifier in identifiers)
+    return [found[0] if len(found) == 1 else None for found in claims]
 
 
 @cache

@@ -19,7 +19,10 @@ NEVER = np.iinfo(np.int32).max
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything but the data that decides a fit. `include` and `exclude` force genes in and out, by name."""
+    """Everything but the data that decides a fit and its evidence.
+
+    `include` and `exclude` force genes in and out, by name. `gene_sets` are the user's own libraries.
+    """
 
     method: str
     size: int | None = None
@@ -30,6 +33,7 @@ class Recipe:
     scale: str = "log"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    gene_sets: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     @property
     def layers(self) -> Layers:

@@ -54,6 +54,7 @@ def elastic_net(training: Training, recipe: Recipe, settings: ElasticNetSettings
         eps=0.05,
         alphas=PATH_STEPS,
         tol=1e-3,
+        max_iter=5000,
     )
     sizes = np.abs(path).reshape(-1, *path.shape[-2:]).sum(axis=0)
     steps_in = (sizes > 0).sum(axis=1)

@@ -10,7 +10,7 @@ import torch
 from markerloom.engine.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.errors import InputError
 from markerloom.engine.features import Gene, gene_values, training_means
-from markerloom.engine.knowledge.genes import approved_symbols, cancer_drivers
+from markerloom.engine.knowledge.genes import cancer_drivers
 from markerloom.engine.methods.base import Chart, Evidence, Recipe, Removal, Selection
 from markerloom.engine.methods.registry import HgnnSettings
 from markerloom.engine.networks.key_clusters import Clusters
@@ -71,15 +71,12 @@ def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Select
 
 
 def candidate_genes(training: Training, settings: HgnnSettings) -> Ints:
-    """The user's list, or the cancer drivers topped up with the genes that best follow the classes; best first."""
+    """The cancer drivers, topped up with the genes that best follow the classes; best first."""
     ranked = take_turns(np.abs(class_correlations(training.standardised, training.labels)))
     ranked = ranked[informative_genes(training.reference)[ranked]]
-    if typed := settings.candidates.replace(",", " ").split():
-        nodes = ranked[pd.Index(training.names[ranked]).isin([*typed, *approved_symbols(typed)])]
-    else:
-        drivers = np.flatnonzero(pd.Index(training.names[ranked]).isin(cancer_drivers()))[: settings.genes // 2]
-        others = np.setdiff1d(np.arange(len(ranked)), drivers)[: settings.genes - len(drivers)]
-        nodes = ranked[np.union1d(drivers, others)]
+    is_driver = pd.Index(training.names[ranked]).isin(cancer_drivers())
+    is_driver &= is_driver.cumsum() <= settings.genes // 2
+    nodes = ranked[np.sort(np.argsort(~is_driver, kind="stable")[: settings.genes])]
     if len(nodes) < FEWEST_GENES:
         raise InputError(f"hgnn needs {FEWEST_GENES} candidate genes that vary in the reference, but has {len(nodes)}.")
     return nodes

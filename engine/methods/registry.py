@@ -48,7 +48,6 @@ class HgnnSettings(Settings, frozen=True):
     alpha: AlphaSetting = 0.01
     correlation: float = Field(0.7, gt=0, le=1, title="Background correlation", description="The least |r| of an edge.")
     genes: int = Field(700, ge=8, le=5000, title="Genes in the graph", description="Cancer drivers, topped up.")
-    candidates: str = Field("", title="Your own genes", description="Symbols, separated by spaces, to use instead.")
     truncation: Literal["vertical", "horizontal"] = Field(
         "vertical", title="Truncation", description="Five genes for each cluster, or five clusters for each gene."
     )

@@ -81,7 +81,9 @@ def _background(training: Training, recipe: Recipe) -> tuple[Ints, Ints]:
     if len(genes) < 2:
         raise InputError("sfr-gsn needs at least two genes that are expressed and vary in the reference.")
     layers = [
-        layer.among(training.names[genes]) for name, layer in recipe.layers.items() if name in (PHYSICAL, OWN_LAYER)
+        layer.among(training.names[genes])
+        for name, layer in recipe.layers.items()
+        if name == OWN_LAYER or PHYSICAL.casefold() in name.casefold()
     ]
     edges = Edges.union(layers) if any(layers) else coexpression(scale(training.reference[:, genes].astype(float)))
     if not len(edges):

@@ -96,7 +96,8 @@ def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:
     files = {role: f"{role}/{Path(original).name}" for role, original in originals.items()}
     for role, file in files.items():
         (folder / role).mkdir()
-        shutil.copyfile(Path(originals[role]).expanduser(), folder / file)
+        original = Path(originals[role]).expanduser()
+        (shutil.copytree if original.is_dir() else shutil.copyfile)(original, folder / file)
     quality, shares = sample_quality(cohort.expression)
     preview = cohort.expression.iloc[:_PREVIEW_SAMPLES, :_PREVIEW_FEATURES].T
     tables = {

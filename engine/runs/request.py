@@ -33,6 +33,8 @@ class Source(BaseModel, frozen=True, extra="forbid"):
 class Request(BaseModel, frozen=True, extra="forbid"):
     source: Source
     network: str | None = None
+    gene_sets: list[str] = []
+    candidates: str | None = None
     label: str | None = None
     stages: Literal["numbered", "early-late"] | None = None
     drop: list[str] = []

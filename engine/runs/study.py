@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from markerloom.engine.cohort import Cohort
+from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
-from markerloom.engine.knowledge.layers import OWN_LAYER, bundled_layers
+from markerloom.engine.knowledge.layers import bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import find_method
@@ -42,6 +43,8 @@ class Study:
         label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
         request = request.model_copy(update={"label": label})
         task = build_task(cohort, request)
+        if request.candidates:
+            task = task.among(read_gene_list(Path(request.candidates)))
         folds = draw_folds(task, request.folds, request.repeats, request.seed)
         for method in methods:
             check_reference(cohort, task, folds, request, find_method(method))
@@ -51,9 +54,8 @@ class Study:
             settings=request.settings,
             seed=request.seed,
             device=request.device,
-            own_layers={**bundled_layers(), OWN_LAYER: read_network(Path(request.network))}
-            if request.network
-            else None,
+            own_layers={**bundled_layers(), **read_network(Path(request.network))} if request.network else None,
+            gene_sets={Path(file).name.partition(".")[0]: read_gene_sets(Path(file)) for file in request.gene_sets},
             scale=cohort.scale,
             include=task.find_genes(request.include),
             exclude=task.find_genes(request.exclude),
@@ -90,7 +92,9 @@ def _torch_device(requested: str) -> str:
 
 
 def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
-    network = {"network": checksum(Path(request.network))} if request.network else {}
+    files = {"network": request.network, "candidates": request.candidates} | {
+        Path(f).name: f for f in request.gene_sets
+    }
     return CohortNote(
         name=cohort.name,
         class_sizes=dict(zip(task.classes, np.bincount(task.labels[task.labelled]).tolist(), strict=True)),
@@ -98,5 +102,5 @@ def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
         features=len(task.columns),
         scale=cohort.scale,
         repairs=cohort.repairs,
-        checksums=cohort.checksums | network,
+        checksums=cohort.checksums | {role: checksum(Path(file)) for role, file in files.items() if file},
     )

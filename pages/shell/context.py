@@ -1,6 +1,7 @@
 """The current cohort and run, which live in the address."""
 
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from dash.exceptions import PreventUpdate
@@ -13,6 +14,7 @@ from markerloom.engine.runs.cohorts import StoredCohort, stored_cohorts
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.history import Entry, history
 from markerloom.engine.runs.request import Request
+from markerloom.engine.storage import data_folder
 
 URL = "url"
 # The pages' callbacks read the context from this store, which is fixed when a page is built.
@@ -61,6 +63,17 @@ class Context:
 
     def starting_request(self) -> Request:
         """The current run's settings, so that it can be changed and rerun."""
+        return self._usual_request().model_copy(update=self._downloaded())
+
+    def _downloaded(self) -> dict[str, Any]:
+        """A network or library that the user has just downloaded, as named in the address."""
+        offered = {
+            str(path.relative_to(data_folder("downloads"))): str(path) for path in data_folder("downloads").rglob("*")
+        }
+        network, library = (offered.get(self.query.get(role, "")) for role in ("network", "gene-sets"))
+        return ({"network": network} if network else {}) | ({"gene_sets": [library]} if library else {})
+
+    def _usual_request(self) -> Request:
         cohort, entry, outcome = self.cohort, self.entry, self.query.get("outcome")
         reference = DEMO_REFERENCE if cohort.id == DEMO else suggested_reference(cohort.samples)
         if entry and entry.cohort == cohort.id and outcome in (None, "", entry.request.label):

@@ -78,6 +78,21 @@ def visit(page):
 
 
 @pytest.fixture
+def upload(page):
+    """Browse for files in the open import dialog, then import them."""
+
+    def send(**files):
+        for role, file in files.items():
+            with page.expect_file_chooser() as chooser:
+                page.locator(f"[data-upload-to=import-{role}]").click()
+            chooser.value.set_files(file)
+            expect(page.locator(f"#import-{role}")).to_have_value(re.compile("uploads"), timeout=120_000)
+        page.get_by_role("button", name="Import", exact=True).click()
+
+    return send
+
+
+@pytest.fixture
 def network(page):
     """Questions to the first network on the page, and real clicks on its nodes."""
     find = "document.querySelector('.__________cytoscape_container')?._cyreg?.cy"

@@ -85,7 +85,7 @@ def test_runs_queue_outlive_the_server_and_can_be_cancelled(page, visit, server)
     expect(page.locator(".run-row .tag")).to_have_text(["Running", "Cancelled"])
 
 
-def test_an_uploaded_cohort_and_a_failed_run(page, visit, write_cohort, tmp_path):
+def test_an_uploaded_cohort_and_a_failed_run(page, visit, upload, write_cohort, tmp_path):
     cohort = simulate_cohort(samples=30, genes=100).cohort
     cohort.samples["class"] = cohort.samples["class"].replace({"class 1": "<b>one</b>"})
     cohort.samples.iloc[0, 0] = "metastasis"
@@ -94,12 +94,7 @@ def test_an_uploaded_cohort_and_a_failed_run(page, visit, write_cohort, tmp_path
     page.locator("#import-expression").fill(str(tmp_path / "nowhere.tsv"))
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("There is no file")
-    for name, file in zip(["expression", "samples"], files, strict=True):
-        with page.expect_file_chooser() as chooser:
-            page.locator(f"[data-upload-to=import-{name}]").click()
-        chooser.value.set_files(file)
-        page.wait_for_function(f"document.getElementById('import-{name}').value.includes('uploads')")
-    page.get_by_role("button", name="Import", exact=True).click()
+    upload(expression=files[0], samples=files[1])
     expect(page.locator(".legendtext").first).to_have_text("<b>one</b>")
 
     visit("Discover")

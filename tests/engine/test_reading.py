@@ -43,6 +43,13 @@ def test_the_demo_maps_its_probes():
         {"expression": EXPRESSION.replace("gene\t", "")},
         {"expression": EXPRESSION.replace("\t\t", "\tNA\t").replace("TP53", " tp53 ")},
         {"expression": "id,TP53,EGFR,MYC\n01,1.5,4,7\n02,2.25,,8\nNA3,3,6.5,9\n"},
+        {"expression": EXPRESSION.replace("\t\t", "\tNA\t").replace("\t", "  ")},
+        {
+            "expression": "gene,Entrez_Gene_Id,01,02,NA3,note\nTP53,7157,1.5,2.25,3,ok\n,1956,4,,6.5,\nMYC,4609,7,8,9,x\n"
+        },
+        {"expression": ",gene,01,02,NA3\n0,TP53,1.5,2.25,3\n1,EGFR,4,,6.5\n2,MYC,7,8,9\n"},
+        {"expression": EXPRESSION + "Total\t12.5\t10.25\t18.5\n"},
+        {"samples": "id,group\nna3,tumör\nX01,tumör\n2,normal\n"},
         {"samples": "Title\ngroup;id\ntumör;01\n\ntumör ;NA3\nnormal;02\n"},
     ],
 )
@@ -67,7 +74,10 @@ def test_a_gzipped_file_with_a_probe_map(tmp_path):
         ({"expression": EXPRESSION.replace("6.5", "inf")}, "'inf' for EGFR"),
         ({"expression": EXPRESSION.replace("6.5", "6,5")}, "points and numbers with commas"),
         ({"expression": EXPRESSION.replace("02", "01")}, "more than one sample named '01'"),
-        ({"expression": EXPRESSION + "KRAS\t1\n"}, "does not fit its header"),
+        ({"expression": EXPRESSION + "KRAS\t1\n"}, "a row of 2 cells where the others have 4. It starts 'KRAS"),
+        ({"expression": EXPRESSION.partition("\n")[2]}, "no header row"),
+        ({"expression": EXPRESSION.replace("6.5", "999")}, "look logged, yet a few are as large as 999"),
+        ({"expression": "gene;01;02\nTP53;1,234;5,678\nMYC;2,345;6,789\n"}, "could mark decimals or thousands"),
         ({"expression": ""}, "holds no table"),
         ({"samples": "id,group\nP1,a\nP2,b\n"}, "'01', '02', 'NA3'; s.txt has 'P1', 'P2'"),
         ({"samples": SAMPLES + "01,normal\n"}, "differing rows for '01'"),
@@ -99,14 +109,70 @@ def test_values_are_logged_once(read, cells, scale, expected):
     np.testing.assert_allclose(cohort.expression.iloc[0], expected, rtol=1e-6)
 
 
-def test_identifiers_resolve_by_standing_and_never_by_a_guess():
-    typed = ["c9ORF72", "ENSG00000141510.16", "SEPT2", "2-Sep", "2-Mar", "HER2", "7157"]
-    assert approved_symbols(typed) == ["C9orf72", "TP53", "SEPTIN2", "SEPTIN2", None, "ERBB2", None]
+@pytest.mark.parametrize(
+    ("typed", "symbol"),
+    [
+        ("c9ORF72", "C9orf72"),
+        ("ENSG00000141510.16", "TP53"),
+        ("SEPT2", "SEPTIN2"),
+        ("HER2", "ERBB2"),
+        ("TP53|7157", "TP53"),
+        ("?|7157", "TP53"),
+        ("TP53 (7157)", "TP53"),
+        ("ENSG00000141510.4_TP53", "TP53"),
+        ("TP53 /// TP53", "TP53"),
+        ("2-Sep", "SEPTIN2"),
+        ("Sep-09", "SEPTIN9"),
+        ("2016-03-05", "MARCHF5"),
+        ("2-Mar", None),
+        ("TP53|1956", None),
+        ("TP53 /// EGFR", None),
+        ("7157", None),
+    ],
+)
+def test_identifiers_resolve_by_standing_and_never_by_a_guess(typed, symbol):
+    assert approved_symbols([typed]) == [symbol]
+
+
+@pytest.mark.parametrize(("ids", "genes"), [(["7157", "1956", "4609"], 3), (["1", "2", "3"], 0)])
+def test_entrez_ids_are_told_from_row_numbers(read, ids, genes):
+    rows = "".join(f"{name}\t1.5\t2\t3\n" for name in ids)
+    assert read("id\t01\t02\tNA3\n" + rows).genes.count() == genes
+
+
+@pytest.mark.parametrize(("separator", "thousands"), [(",", ","), (";", "."), (";", " ")])
+def test_grouped_thousands(read, separator, thousands):
+    counts = np.random.default_rng(0).integers(100, 5000, (40, 3))
+    rows = [
+        [f"g{index}", *(f'"{count:,}"'.replace(",", thousands) for count in row)] for index, row in enumerate(counts)
+    ]
+    cohort = read("\n".join(map(separator.join, [["gene", "01", "02", "NA3"], *rows])))
+    np.testing.assert_allclose(cohort.expression.T, np.log2(1e6 * counts / counts.sum(axis=0) + 1), rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["response", "Class", "xyz"])
+@pytest.mark.parametrize("samples_in_rows", [False, True])
+def test_an_outcome_coded_as_numbers_never_becomes_a_gene(tmp_path, name, samples_in_rows):
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(8, 1, (12, 5)), columns=["TP53", "EGFR", "MYC", "KRAS", "AGER"]
+    )
+    table = table.assign(**{name: [0, 1] * 6}).rename(index="s{}".format)
+    (table if samples_in_rows else table.T).to_csv(tmp_path / "e.csv")
+    cohort = read_cohort(tmp_path / "e.csv")
+    assert cohort.genes.tolist() == ["TP53", "EGFR", "MYC", "KRAS", "AGER"]
+    assert cohort.samples[name].tolist() == ["0", "1"] * 6
+
+
+def test_a_file_of_many_blocks_keeps_every_row(read, monkeypatch):
+    monkeypatch.setattr("markerloom.engine.io.table._BLOCK_CHARACTERS", 50)
+    values = np.random.default_rng(0).normal(8, 1, (900, 3)).round(2)
+    rows = "".join(f'g{index}\t"two\nlines"\t{a}\t{b}\t {c}\n' for index, (a, b, c) in enumerate(values))
+    np.testing.assert_allclose(read("gene\tabout\t01\t02\tNA3\n" + rows).expression.T, values, rtol=1e-6)
 
 
 @pytest.mark.parametrize("header", ["", "from,to,score\n"])
 def test_an_edge_list_with_or_without_a_header(tmp_path, header):
     (tmp_path / "edges.csv").write_text(header + "TP53,mdm2,900\nMDM2,TP53,100\nHER2,EGFR,450\nEGFR,KRAS,1\n")
-    edges = read_network(tmp_path / "edges.csv").among(pd.Index(["EGFR", "ERBB2", "MDM2", "TP53"]))
+    edges = read_network(tmp_path / "edges.csv")["Your network"].among(pd.Index(["EGFR", "ERBB2", "MDM2", "TP53"]))
     assert edges.ends.T.tolist() == [[0, 1], [2, 3]]
     assert edges.weights.tolist() == [0.5, 1]

@@ -2,27 +2,36 @@
 
 from typing import Any
 
-import dash_bootstrap_components as dbc
 import pandas as pd
 from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import cohort_figures
-from markerloom.components.cards import bullets, card, field, fields, file_input, grid, key_figures, notice, select
+from markerloom.components.cards import (
+    bullets,
+    card,
+    field,
+    grid,
+    key_figures,
+    notice,
+    select,
+)
+from markerloom.components.cards import fields as fields
+from markerloom.components.cards import file_input as file_input
 from markerloom.components.figures import figure_card
 from markerloom.components.tables import Column, table_card
-from markerloom.engine.annotations import outcome_columns, suggested_outcome
-from markerloom.engine.errors import InputError, quoted
-from markerloom.engine.runs.cohorts import StoredCohort, import_cohort, stored_cohorts
-from markerloom.engine.runs.request import Source
+from markerloom.engine.annotations import colour_columns, outcome_columns, suggested_outcome
+from markerloom.engine.errors import InputError as InputError
+from markerloom.engine.errors import quoted
+from markerloom.engine.runs.cohorts import StoredCohort, stored_cohorts
+from markerloom.engine.runs.cohorts import import_cohort as import_cohort
+from markerloom.engine.runs.request import Source as Source
+from markerloom.pages.cohort import downloading, importing
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.page import page
 
 CHOICE, OUTCOME, CHECKS, NEXT = "cohort-choice", "cohort-outcome", "cohort-checks", "cohort-next"
-OPEN, DIALOG, IMPORT, PROBLEM = "import-open", "import-dialog", "import", "import-problem"
-EXPRESSION, SAMPLES, PLATFORM, SCALE = "import-expression", "import-samples", "import-platform", "import-scale"
-NAME = "import-name"
-SCALES = {"log": "Logged", "counts": "Counts", "linear": "Linear", "intensities": "Raw intensities"}
+COLOUR, BY_OUTCOME = "cohort-colour", "(outcome)"
 CONFOUNDED = 0.3
 
 
@@ -33,19 +42,24 @@ def layout(context: Context) -> Component:
     toolbar = [
         field("Cohort", select(CHOICE, names, cohort.id)),
         field("Outcome", select(OUTCOME, outcome_columns(cohort.samples), suggested_outcome(cohort.samples))),
-        dbc.Button("Import a cohort", id=OPEN, color="secondary", outline=True, className="ms-auto"),
+        field(
+            "Colour by",
+            select(COLOUR, {BY_OUTCOME: "The outcome"} | {name: name for name in colour_columns(cohort.samples)}),
+        ),
+        html.Div(downloading.dialog(), className="ms-auto"),
+        html.Div(importing.dialog()),
         dcc.Link("Find a panel", id=NEXT, href=context.link("/discover"), className="btn btn-primary"),
     ]
     preview = cohort.table("preview")
     shown = [Column(name, name, ".2f", 1.3) for name in preview.columns[2:]]
     return grid(
-        html.Div([*toolbar, _import_dialog()], className="toolbar"),
+        html.Div(toolbar, className="toolbar"),
         key_figures(
             [
                 ("Samples", f"{overview.samples:,}", f"{cohort.samples.shape[1]} annotation columns"),
                 ("Features", f"{overview.features:,}", "rows of the expression table"),
                 ("Known genes", f"{overview.genes:,}", "by approved symbol"),
-                ("Scale found", SCALES[overview.scale], "analysed on a log scale"),
+                ("Scale found", importing.SCALES[overview.scale], "analysed on a log scale"),
             ]
         ),
         grid(id=CHECKS),
@@ -60,35 +74,22 @@ def layout(context: Context) -> Component:
     )
 
 
-def _import_dialog() -> Component:
-    form = fields(
-        field("Name", dbc.Input(id=NAME, placeholder="That of the expression table"), wide=True),
-        field(
-            "Expression table",
-            file_input(EXPRESSION, placeholder="A path on this computer"),
-            "Genes or probes in rows, samples in columns; CSV or TSV, gzipped or not.",
-            True,
-        ),
-        field("Sample table", file_input(SAMPLES), "One row for each sample, with its id and its class.", True),
-        field("Probe map (optional)", file_input(PLATFORM), "Probes and gene symbols."),
-        field("Scale", select(SCALE, {"detect": "Detect"} | SCALES), "Values are logged once."),
-    )
-    parts = [
-        dbc.ModalHeader(html.H2("Import a cohort")),
-        dbc.ModalBody([html.P("The files stay on this computer.", className="muted"), form, html.Div(id=PROBLEM)]),
-        dbc.ModalFooter(dbc.Button("Import", id=IMPORT)),
-    ]
-    return dbc.Modal(parts, id=DIALOG, size="lg", centered=True)
-
-
-@callback(Output(CHECKS, "children"), Output(NEXT, "href"), Input(OUTCOME, "value"), State(SHOWN, "data"))
-def show_checks(outcome: str | None, shown: dict[str, str]) -> tuple[list[Component], str]:
+@callback(
+    Output(CHECKS, "children"),
+    Output(NEXT, "href"),
+    Input(OUTCOME, "value"),
+    Input(COLOUR, "value"),
+    State(SHOWN, "data"),
+)
+def show_checks(outcome: str | None, colour: str, shown: dict[str, str]) -> tuple[list[Component], str]:
     context = Context.of(shown)
     cohort, quality = context.cohort, context.cohort.table("quality")
     labels = cohort.samples[outcome] if outcome else pd.Series(None, cohort.samples.index, dtype="str")
     related = cohort.table("associations")
     related = related[related["outcome"] == outcome]
-    components = cohort_figures.principal_components(quality, labels, cohort.overview.variance_shares)
+    components = cohort_figures.principal_components(
+        quality, labels if colour == BY_OUTCOME else cohort.samples[colour], cohort.overview.variance_shares
+    )
     cards = [
         *_warnings(cohort, outcome, related),
         figure_card(
@@ -131,32 +132,3 @@ def _warnings(cohort: StoredCohort, outcome: str | None, related: pd.DataFrame) 
 )
 def choose_cohort(choice: str, shown: dict[str, str]) -> Any:
     return no_update if choice == shown["cohort"] else f"/?cohort={choice}"
-
-
-@callback(Output(DIALOG, "is_open"), Input(OPEN, "n_clicks"), prevent_initial_call=True)
-def open_dialog(_clicks: int) -> bool:
-    return True
-
-
-@callback(
-    Output(URL, "href", allow_duplicate=True),
-    Output(PROBLEM, "children"),
-    Output(DIALOG, "is_open", allow_duplicate=True),
-    Input(IMPORT, "n_clicks"),
-    [State(name, "value") for name in (NAME, EXPRESSION, SAMPLES, PLATFORM, SCALE)],
-    running=[(Output(IMPORT, "disabled"), True, False), (Output(IMPORT, "children"), "Reading…", "Import")],
-    prevent_initial_call=True,
-)
-def import_files(clicks: int | None, *values: str | None) -> tuple[Any, Any, Any]:
-    if not clicks:
-        return no_update, no_update, no_update
-    # File managers copy a path with quotes around it.
-    name, expression, samples, platform, scale = ((value or "").strip(' "') or None for value in values)
-    try:
-        if expression is None:
-            raise InputError("Choose an expression table first.")
-        files = {"name": name, "expression": expression, "samples": samples, "platform": platform}
-        cohort = import_cohort(Source.model_validate(files | {"scale": scale if scale in SCALES else None}))
-    except InputError as error:
-        return no_update, notice(str(error), "bad"), no_update
-    return f"/?cohort={cohort.id}", None, False

@@ -1,0 +1,113 @@
+"""Finding each sample's row in a sample table, however the two files spell its id."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.io.barcodes import BARCODE
+from markerloom.engine.io.samples import without_missing
+
+Key = Callable[[str], str | None]
+
+
+def _loose(name: str) -> str:
+    """As R and spreadsheets leave an id: punctuation as dots, an X before a digit, and no leading zeros."""
+    return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name.casefold())).lstrip("0")
+
+
+def _barcode(*parts: str, only: Callable[[re.Match[str]], bool] = lambda match: True) -> Key:
+    def key(name: str) -> str | None:
+        match = BARCODE.match(name)
+        return (
+            "-".join(match[part] for part in parts).upper()
+            if match and only(match) and all(match[p] for p in parts)
+            else None
+        )
+
+    return key
+
+
+_PATIENT = _barcode("site", "participant")
+_BARE_PATIENT = _barcode("site", "participant", only=lambda match: not match["tissue"])
+_PRIMARY_TUMOUR = _barcode("site", "participant", only=lambda match: match["tissue"] in ("01", "03"))
+# From the closest match to the loosest: the key of a sample's id, the key of a row's, and what to report.
+_LEVELS: Sequence[tuple[Key, Key, str]] = [
+    (str, str, ""),
+    (_loose, _loose, "by ignoring letter case, punctuation and R's X prefix"),
+    (*[_barcode("site", "participant", "tissue", "vial")] * 2, "by their barcodes, up to the vial"),
+    (*[_barcode("site", "participant", "tissue")] * 2, "by their barcodes, up to the tissue"),
+    (_PATIENT, _BARE_PATIENT, "to their patients' rows"),
+    (_BARE_PATIENT, _PRIMARY_TUMOUR, "to the rows of their patients' primary tumours"),
+]
+
+
+def _match(ids: Sequence[str], listed: Sequence[str]) -> dict[str, tuple[list[int], str]]:
+    """For each id that is found, its rows and how."""
+    found: dict[str, tuple[list[int], str]] = {}
+    for of_id, of_row, how in _LEVELS:
+        if len(found) == len(ids):
+            break
+        rows: dict[str | None, list[int]] = {}
+        # A row that already names one sample exactly cannot also be a loose spelling of another.
+        taken = {row for matched, _ in found.values() for row in matched} if of_id is _loose else set()
+        for row, name in enumerate(listed):
+            if name and row not in taken:
+                rows.setdefault(of_row(name), []).append(row)
+        for name in ids:
+            if name not in found and (key := of_id(name)) and key in rows:
+                found[name] = rows[key], how
+    return found
+
+
+def id_column(table: pd.DataFrame, ids: pd.Index) -> tuple[str, int]:
+    """The column that names the most of these samples, most exactly, and how many it names."""
+
+    def fit(column: str) -> tuple[int, int]:
+        found = _match(some, table[column].tolist())
+        return len(found), -sum(levels.index(how) for _, how in found.values())
+
+    some, levels = ids[:: 1 + len(ids) // 500].tolist(), [how for *_, how in _LEVELS]
+    # An id column is mostly distinct, which passes over the many clinical columns quickly.
+    fits = {name: fit(name) for index, name in enumerate(table) if not index or 5 * table[name].nunique() > len(table)}
+    column = max(fits, key=fits.__getitem__)
+    return column, fits[column][0] * len(ids) // max(len(some), 1)
+
+
+def align_samples(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[str]) -> pd.DataFrame:
+    """One row for each id, empty where the table has none."""
+    column, _ = id_column(table, ids)
+    found = _match(ids.tolist(), table[column].tolist())
+    if not found:
+        raise InputError(
+            f"No sample of the expression file is in {path.name}. The expression file has {quoted(ids, 3)}; "
+            f"{path.name} has {quoted(table[column], 3)}. Use the same ids in both."
+        )
+    for how in dict.fromkeys(how for _, how in found.values() if how):
+        repairs.append(f"Matched {sum(way == how for _, way in found.values())} samples {how}.")
+    if len(found) < len(ids):
+        repairs.append(f"{path.name} has no row for {quoted(ids[~ids.isin(found)])}.")
+    pairs = [(name, row) for name, (rows, _) in found.items() for row in rows]
+    rows = table.drop(columns=column).iloc[[row for _, row in pairs]].reset_index(drop=True)
+    rows = without_missing(rows).set_axis([name for name, _ in pairs])
+    if rows.index.has_duplicates:
+        # The GDC repeats a patient for each treatment, and one sample may have several aliquots.
+        is_expected = any(name.endswith("case_id") for name in table) or not table[column].duplicated().any()
+        rows = _merged(rows, path, repairs, is_expected)
+    return rows.reindex(ids)
+
+
+def _merged(rows: pd.DataFrame, path: Path, repairs: list[str], is_expected: bool) -> pd.DataFrame:
+    """What a sample's several rows agree on. Where one row a sample was to be expected, disagreement is an error."""
+    groups = rows.groupby(level=0)
+    differs = rows.apply(lambda column: column.str.casefold()).groupby(level=0).nunique() > 1
+    if differs.any(axis=None):
+        names, columns = differs.index[differs.any(axis="columns")], differs.columns[differs.any()]
+        if not is_expected:
+            raise InputError(
+                f"{path.name} has differing rows for {quoted(names)}, in {quoted(columns)}. Keep one row for each."
+            )
+        repairs.append(f"Where a sample has several rows that disagree, {quoted(columns)} were left empty.")
+    return groups.first().mask(differs).dropna(axis="columns", how="all")

@@ -1,0 +1,130 @@
+"""A block of numbers with the text around it, as it lies in its file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from joblib import Parallel, cpu_count, delayed
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.errors import InputError
+from markerloom.engine.io.numbers import NUMBER_LIKE, Marks, find_marks
+from markerloom.engine.io.scale import Scale
+from markerloom.engine.io.table import MISSING, Table
+
+# Columns that describe a gene, although they may hold numbers.
+ANNOTATION = re.compile(
+    r"(entrez|ncbi).*|gene[ _.]?(id|length)|chr(om(osome)?)?|start|end|strand|(effective_)?length|description|"
+    r"row[ _.]?(id|number)?|index|gweight",
+    re.IGNORECASE,
+)
+_CELLS_TO_INSPECT = 20_000
+_MOST_THREADS = 3
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`rows` and `columns` are indexed by id, and hold whatever text describes each."""
+
+    values: Floats
+    rows: pd.DataFrame
+    columns: pd.DataFrame
+    repairs: list[str] = field(default_factory=list)
+    scale: Scale | None = None
+
+    def turned(self) -> "Matrix":
+        return Matrix(self.values.T, self.columns, self.rows, self.repairs, self.scale)
+
+
+def is_text(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if cell not in MISSING]
+    return 2 * sum(not NUMBER_LIKE.fullmatch(cell) for cell in present) > len(present)
+
+
+def read_matrix(table: Table, numeric: Sequence[int] | None = None) -> Matrix:
+    """The columns `numeric` are values and the rest describe the rows; by default they are told apart by content."""
+    if not table.first_rows:
+        raise InputError(f"{table.path.name} has a header but no rows.")
+    id_column = _id_column(table) if numeric is None else 0
+    if numeric is None:
+        cells = list(zip(*table.first_rows[:25], strict=True))
+        numeric = [
+            index
+            for index, name in enumerate(table.header)
+            if index != id_column
+            and not (ANNOTATION.fullmatch(name) or is_text(cells[index]) or _numbers_rows(table, index))
+        ]
+    if not numeric:
+        raise InputError(f"{table.path.name} has no columns of numbers. It needs one for each sample or gene.")
+    inspected = (row[index] for row in table.first_rows for index in numeric)
+    marks = find_marks(islice(inspected, _CELLS_TO_INSPECT), table.path)
+    described = [id_column, *sorted(set(range(len(table.header))) - {id_column, *numeric})]
+
+    values, notes = np.empty((0, len(numeric)), np.float32), []
+    calls = (delayed(_read_block)(table, block, numeric, described, marks) for block in table.blocks() if block.strip())
+    threads = min(cpu_count(), _MOST_THREADS)
+    for numbers, text in Parallel(
+        threads, backend="threading", return_as="generator", pre_dispatch=threads, batch_size=1
+    )(calls):
+        # Growing in place keeps one copy of the values in memory, where joining the blocks would need two.
+        values.resize((len(values) + len(numbers), len(numeric)), refcheck=False)
+        values[len(values) - len(numbers) :] = numbers
+        notes.append(text)
+    rows = pa.concat_tables(notes).to_pandas().apply(lambda column: column.str.strip())
+    ids = pd.Index(rows.iloc[:, 0], name=table.header[id_column])
+    rows = rows.iloc[:, 1:].set_axis([table.header[index] for index in described[1:]], axis="columns").set_axis(ids)
+    columns = pd.DataFrame(index=pd.Index([table.header[index] for index in numeric], dtype="str"))
+    return Matrix(values, rows, columns, table.repairs + marks.repairs)
+
+
+def _numbers_rows(table: Table, column: int) -> bool:
+    """An unnamed first column that counts the rows, as R and pandas write it."""
+    if column or table.header[0]:
+        return False
+    cells = [row[0] for row in table.first_rows]
+    return any(cells == [str(number + start) for number in range(len(cells))] for start in (0, 1))
+
+
+def _id_column(table: Table) -> int:
+    """The first column, unless it holds row numbers or measurements and another holds distinct names."""
+    first = [row[0] for row in table.first_rows]
+    if _numbers_rows(table, 0) or not (
+        is_text(first) or 2 * sum("." in cell or "," in cell for cell in first) < len(first)
+    ):
+        for index, cells in enumerate(zip(*table.first_rows, strict=True)):
+            if is_text(cells) and 2 * len(set(cells)) > len(cells) + 1:
+                return index
+        if not _numbers_rows(table, 0) and any(first):
+            raise InputError(
+                f"{table.path.name} has no column of gene or sample names. Its first one starts '{first[0]}'."
+            )
+    return 0
+
+
+def _read_block(
+    table: Table, block: bytes, numeric: Sequence[int], described: list[int], marks: Marks
+) -> tuple[Floats, pa.Table]:
+    if marks == Marks():
+        try:
+            cells = table.parse(block, dict.fromkeys(numeric, pa.float32()))
+            batches = cells.select(numeric).to_batches()
+            values = np.vstack([np.empty((0, len(numeric)), "f4"), *(b.to_tensor(null_to_nan=True) for b in batches)])
+            if not np.isinf(values).any():
+                return values, cells.select(described)
+        except pa.ArrowInvalid:
+            # The slower way below copes with stray spaces and the like, or names the cell.
+            pass
+    cells = table.parse(block)
+    values, bad = marks.numbers(pa.chunked_array([c for index in numeric for c in cells[index].chunks], pa.string()))
+    if bad is not None:
+        column, row = numeric[bad // len(cells)], bad % len(cells)
+        name = cells[described[0]][row].as_py() or "a nameless row"
+        raise InputError(
+            f"{table.path.name} has '{cells[column][row]}' for {name} in column "
+            f"'{table.header[column]}', where a number is needed. Correct the cell or leave it empty."
+        )
+    return values.reshape(len(numeric), -1).T, cells.select(described)

@@ -1,0 +1,180 @@
+"""Finding the table in a text file, and reading its cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from markerloom.engine.errors import InputError
+from markerloom.engine.io.text import open_text
+
+MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "--", "-", "."]
+# Commas come late because they also mark decimals, and spaces last because names hold them.
+_SEPARATORS = "\t;,| "
+_COMMENT = re.compile(r'"?([#!^]|sep=|```)')
+_ROWS_TO_INSPECT, _CHARACTERS_TO_INSPECT = 200, 1 << 19
+_BLOCK_CHARACTERS = 1 << 22
+
+csv.field_size_limit(1 << 24)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's place in its file. `preamble` holds the rows above the header, and `first_rows` some below it."""
+
+    path: Path
+    separator: str
+    preamble: list[list[str]]
+    header: list[str]
+    first_rows: list[list[str]]
+    header_line: int
+    body_line: int
+    ignores_other_rows: bool = False
+
+    @property
+    def repairs(self) -> list[str]:
+        titles = [row for row in self.preamble if any(row) and not _COMMENT.match(row[0])]
+        skipped = [f"Skipped what stood above the header of {self.path.name}."] * bool(titles)
+        return skipped + ["The first column had no name, and was taken for the ids."] * (not self.header[0])
+
+    def without_header(self, names: list[str]) -> "Table":
+        """For a file whose first row turns out to be data."""
+        return replace(self, header=names, first_rows=[self.header, *self.first_rows], body_line=self.header_line)
+
+    def after_rows(self, count: int) -> "Table":
+        return replace(self, first_rows=self.first_rows[count:], body_line=self.body_line + count)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The body in pieces that end with a row."""
+        with open_text(self.path) as file:
+            for _ in islice(file, self.body_line):
+                pass
+            while block := file.read(max(_BLOCK_CHARACTERS, 400 * len(self.header))):
+                block += file.readline()
+                while '"' in block and block.count('"') % 2 and (more := file.read(_BLOCK_CHARACTERS)):
+                    block += more + file.readline()
+                yield (_single_spaces(block) if self.separator == " " else block).encode()
+
+    def parse(self, block: bytes, types: Mapping[int, pa.DataType] | None = None) -> pa.Table:
+        """Columns are named by position, and are text unless `types` says otherwise."""
+        names, ragged = [str(index) for index in range(len(self.header))], []
+
+        def skip(row: pyarrow.csv.InvalidRow) -> str:
+            if row.text.strip(f'{self.separator} "') and not _COMMENT.match(row.text):
+                ragged.append(row)
+            return "skip"
+
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) + 1, use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator, invalid_row_handler=skip, newlines_in_values=b'"' in block
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types={name: (types or {}).get(index, pa.string()) for index, name in enumerate(names)},
+                null_values=MISSING,
+            ),
+        )
+        if ragged and not self.ignores_other_rows:
+            raise InputError(
+                f"{self.path.name} has a row of {ragged[0].actual_columns} cells where the others have {len(names)}. "
+                f"It starts '{ragged[0].text[:40]}'."
+            )
+        return table
+
+    def frame(self, columns: list[int] | None = None) -> pd.DataFrame:
+        """Trimmed text, without blank rows or, unless `columns` are chosen, blank columns that have no name."""
+        kept = list(range(len(self.header))) if columns is None else columns
+        parts = [self.parse(block).select(kept) for block in self.blocks() if block.strip()]
+        cells = pa.concat_tables(parts) if parts else pa.table({})
+        frame = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], cells.column_names).to_pandas()
+        filled = frame != ""
+        if not filled.any(axis=None):
+            raise InputError(f"{self.path.name} has a header but no rows.")
+        named = [columns is not None or bool(self.header[index]) for index in kept]
+        frame = frame.set_axis([self.header[index] for index in kept], axis="columns")
+        return frame.loc[filled.any(axis="columns").to_numpy(), filled.any().to_numpy() | named].reset_index(drop=True)
+
+
+def find_table(path: Path) -> Table:
+    lines = _first_lines(path)
+    separator = _find_separator(path, [line for line in lines if not _COMMENT.match(line)])
+    reader = csv.reader(map(_single_spaces, lines) if separator == " " else lines, delimiter=separator)
+    rows, ends = [], [0]
+    for row in reader:
+        rows.append([cell.strip() for cell in row])
+        ends.append(reader.line_num)
+    body = [row for row in rows if any(row) and not _COMMENT.match(row[0])]
+    widths = Counter(len(row) for row in body if len(row) > 1)
+    if not widths:
+        raise _no_table(path)
+    width = max(widths, key=lambda candidate: (widths[candidate], candidate))
+    at = _find_header(path, rows, width, max(sum(map(bool, row)) for row in body))
+    if any(rows[at][width:]):
+        raise InputError(f"The header of {path.name} has {len(rows[at])} columns, but its rows have {width}.")
+    # R leaves out the name of the first column.
+    header = [""] * (width - len(rows[at])) + rows[at][:width]
+    first_rows = [row for row in rows[at + 1 :] if len(row) == width and any(row)]
+    return Table(
+        path,
+        separator,
+        rows[:at],
+        [header[0].removeprefix("#").strip(), *header[1:]],
+        first_rows,
+        ends[at],
+        ends[at + 1],
+    )
+
+
+def _single_spaces(text: str) -> str:
+    return re.sub(r"(?m)^ +| +$|(?<= ) +", "", text) if "  " in text or " \n" in text else text
+
+
+def _first_lines(path: Path) -> list[str]:
+    lines, rows, characters = [], 0, 0
+    with open_text(path) as file:
+        for line in file:
+            lines.append(line)
+            if not _COMMENT.match(line):
+                rows, characters = rows + 1, characters + len(line)
+            if rows >= _ROWS_TO_INSPECT or (rows >= 30 and characters > _CHARACTERS_TO_INSPECT):
+                break
+    return lines
+
+
+def _no_table(path: Path) -> InputError:
+    return InputError(f"{path.name} holds no table. It needs columns separated by tabs, commas or semicolons.")
+
+
+def _find_separator(path: Path, lines: list[str]) -> str:
+    """The first that splits most lines."""
+    filled = [line for line in lines if line.strip()]
+    for separator in _SEPARATORS:
+        if sum(separator in line for line in filled) * 2 >= len(filled) > 0:
+            split = [len(row) > 1 for row in csv.reader(filled, delimiter=separator)]
+            if sum(split) * 2 >= len(split):
+                return separator
+    raise _no_table(path)
+
+
+def _find_header(path: Path, rows: list[list[str]], width: int, fullest: int) -> int:
+    """The first row that is about as full as the table's. A title above it is much emptier."""
+    for at, row in enumerate(rows):
+        filled = sum(map(bool, row))
+        if not filled or len(row) < width - 1 or _COMMENT.match(row[0]):
+            continue
+        if filled >= max(2, fullest / 2) or (fullest == 2 and len(row) == width and not row[0]):
+            # One full row behind a # is the header itself, as in STRING's files; cBioPortal describes its with several.
+            marked = [
+                i for i, above in enumerate(rows[:at]) if len(above) == width and above[0][:1] == "#" and all(above)
+            ]
+            return at - 1 if marked == [at - 1] else at
+    raise InputError(f"{path.name} has no header row. Its first row should name the columns.")

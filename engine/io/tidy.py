@@ -1,0 +1,116 @@
+"""From a matrix as it lay in its file to features in rows and samples in columns, with nothing else among them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.arrays import Flags
+from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.io.matrix import Matrix
+from markerloom.engine.knowledge.genes import column_symbols, gene_descriptions, possible_symbols
+
+_SAMPLE_ID = r"(?i)TCGA[-._]\w\w[-._]\w{4}|GSM\d+"
+_PROBE_ID = r".*_(at|st)|ILMN_\d+|A_\d+_P\d+|ENS[A-Z]*G\d+.*"
+# HTSeq's and STAR's totals would distort the library size, and the _PAR_Y copies are always zero.
+_NOT_A_GENE = r"__.*|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?:?|sum)|.*_PAR_Y"
+_ABOUT_A_SAMPLE = re.compile(
+    r"y|(.*[ _.])?(class|label|target|group|outcome|status|response|responder|diagnosis|condition|type|subtype|stage|"
+    r"grade|age|sex|gender|batch|patient|subject|event|time|days|months|survival|relapse|os|pfs|dfs|rfs)s?([ _.].*)?",
+    re.IGNORECASE,
+)
+_IDS_TO_INSPECT = 300
+
+
+def orient(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> Matrix:
+    """Turn the matrix if its rows look more like samples than its columns do."""
+
+    def like_samples(ids: pd.Index) -> tuple[bool, bool, bool]:
+        some = ids[:: 1 + len(ids) // _IDS_TO_INSPECT]
+        gene_like = some.str.fullmatch(_PROBE_ID) | pd.notna(column_symbols(some.tolist()))
+        return 2 * in_sample_table(ids) > len(ids), some.str.match(_SAMPLE_ID).mean() > 0.5, gene_like.mean() < 0.7
+
+    rows, columns = like_samples(matrix.rows.index), like_samples(matrix.columns.index)
+    # Failing all else, a column such as "class" or "age" shows that the rows are samples.
+    names = [*matrix.rows.columns, *matrix.columns.index]
+    is_labelled = matrix.values.shape[1] > matrix.values.shape[0] and sum(map(_is_about_a_sample, names)) in range(
+        1, 20
+    )
+    if rows > columns or (rows == columns and is_labelled):
+        matrix = matrix.turned()
+        return replace(matrix, repairs=[*matrix.repairs, "The samples were in rows, so the table was turned."])
+    return matrix
+
+
+def _is_about_a_sample(name: str) -> bool:
+    return (
+        bool(_ABOUT_A_SAMPLE.fullmatch(name))
+        and name.upper() not in gene_descriptions()
+        and not name.startswith("gene")
+    )
+
+
+def tidy(matrix: Matrix, path: Path) -> Matrix:
+    """Leave out empty samples and features, and move numbers that describe samples to their annotations."""
+    values, features, samples, repairs = matrix.values, _named_features(matrix.rows), matrix.columns, [*matrix.repairs]
+    highest = np.fmax.reduce(values, axis=1, initial=np.nan)
+    if np.isinf(highest).any() or np.isinf(np.fmin.reduce(values, axis=None, initial=0)):
+        infinite = features.index[np.isinf(values).any(axis=1)]
+        raise InputError(f"{path.name} holds infinity for {quoted(infinite)}. Leave such cells empty.")
+    empty_features, empty_samples = np.isnan(highest), np.isnan(np.fmax.reduce(values, axis=0, initial=np.nan))
+    not_genes, labels = features.index.str.fullmatch(_NOT_A_GENE), _label_rows(matrix) & ~empty_features
+    for text, ids in [
+        ("Left out samples with no values", samples.index[empty_samples]),
+        ("Left out features with no values", features.index[empty_features]),
+        ("Left out totals and other rows that are no gene", features.index[not_genes]),
+        ("Took as annotations of the samples, not as genes", features.index[labels]),
+    ]:
+        if named := [name for name in ids if name]:
+            repairs.append(f"{text}: {quoted(named)}.")
+    for row in np.flatnonzero(labels):
+        samples = samples.assign(**{features.index[row]: [f"{value:.8g}" for value in values[row]]})
+    kept = ~(empty_features | not_genes | labels)
+    if not kept.any():
+        raise InputError(f"{path.name} holds no expression values.")
+    values, features, samples = _keep_rows(values, kept), features[kept], samples[~empty_samples]
+    if "" in samples.index or "" in features.index:
+        raise InputError(f"{path.name} has a row or column of values with no name. Name it or delete it.")
+    if samples.index.has_duplicates:
+        repeated = samples.index[samples.index.duplicated()].unique()
+        raise InputError(f"{path.name} has more than one sample named {quoted(repeated)}. Give each its own id.")
+    return Matrix(
+        values[:, ~empty_samples] if empty_samples.any() else values, features, samples, repairs, matrix.scale
+    )
+
+
+def _named_features(features: pd.DataFrame) -> pd.DataFrame:
+    """cBioPortal leaves some symbols blank; the next column, the Entrez id, stands in."""
+    blank = features.index.isin(["", "NA"])
+    if not blank.any() or features.columns.empty:
+        return features
+    return features.set_axis(features.index.where(~blank, features.iloc[:, 0].fillna("")))
+
+
+def _label_rows(matrix: Matrix) -> Flags:
+    """Outcomes coded as numbers. Left among the genes, they would be picked as perfect markers."""
+    ids, values = matrix.rows.index, matrix.values
+    labels = np.array([_is_about_a_sample(name) for name in ids], bool)
+    sample = np.nan_to_num(values[:: 1 + len(values) // 50])
+    if (sample != np.rint(sample)).mean() > 0.5 and values.shape[1] >= 8:
+        for row in {*range(min(3, len(ids))), *range(max(len(ids) - 3, 0), len(ids))}:
+            distinct = np.unique(values[row][~np.isnan(values[row])])
+            is_coded = 2 <= len(distinct) <= values.shape[1] // 4 and (distinct == np.rint(distinct)).all()
+            labels[row] |= is_coded and not re.fullmatch(_PROBE_ID, ids[row]) and not possible_symbols(ids[row])
+    return labels
+
+
+def _keep_rows(values: np.ndarray, kept: Flags) -> np.ndarray:
+    """In place, as a copy would double the memory."""
+    rows = np.flatnonzero(kept)
+    for start in range(int(np.argmin(kept)) if not kept.all() else len(rows), len(rows), 512):
+        chosen = rows[start : start + 512]
+        values[start : start + len(chosen)] = values[chosen]
+    return values[: len(rows)]
