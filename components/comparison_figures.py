@@ -16,8 +16,12 @@ def _intervals(table: pd.DataFrame, centre: str, title: str, mark: float) -> Fig
     traces = []
     for row in table.itertuples():
         value, colour = getattr(row, centre), METHOD_COLOURS.get(row.method, NEUTRAL)
-        point = {"marker": {"size": [0, 11, 0], "opacity": 1}, "hoverinfo": "x"}
-        traces.append(line([row.low, value, row.high], plain_all([row.method] * 3), row.method, colour, **point))
+        point = {"size": [0, 11, 0], "opacity": 1}
+        traces.append(
+            line(
+                [row.low, value, row.high], plain_all([row.method] * 3), row.method, colour, marker=point, hoverinfo="x"
+            )
+        )
     names = category_axis(autorange="reversed") | {"showgrid": True}
     shapes = [guide([mark] * 2, [0, 1], yref="paper")]
     return figure(traces, axis(title, hoverformat=".3f", zeroline=False), names, shapes=shapes, showlegend=False)

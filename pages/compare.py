@@ -64,7 +64,7 @@ def start(
         return no_update, no_update
     context = Context.of(shown | {"outcome": outcome})
     chosen = [name for name in METHODS if name in methods]
-    typed = {"size": size.strip() or None, "repeats": repeats, "include": []}
+    typed: dict[str, Any] = {"size": size.strip() or None, "repeats": repeats, "include": []}
     if not any(METHODS[name].needs_reference for name in chosen):
         typed["reference"] = None
     try:

@@ -85,6 +85,7 @@ def _gct_1_3(table: Table) -> Matrix:
     sizes = [cell for cell in [*table.preamble, []][1] if cell]
     if len(sizes) != 4 or not all(size.isdecimal() for size in sizes):
         raise InputError(f"The second line of {table.path.name} should hold the four sizes of a GCT 1.3 table.")
+    table = find_table(table.path, fewest_rows=int(sizes[3]) + 10)
     return _with_note_rows(table, int(sizes[3]), range(1 + int(sizes[2]), len(table.header)))
 
 

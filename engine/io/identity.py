@@ -64,12 +64,14 @@ def read_probe_map(path: Path) -> pd.Series:
         for i in range(1, len(names))
         if pattern.match(names[i])
     ]
+    if not named and _SYMBOL_COLUMN.match(names[0]) and len(names) == 2:
+        named = [0]
     if not named and len(names) > 2:
         raise InputError(f"{path.name} has no column of gene symbols. Its columns are {quoted(names, 8)}.")
     column = named[0] if named else 1
     if not named and possible_symbols(names[1]):
         table = table.without_header(["probe", "symbol"])
-    pairs = table.frame([0, column]).set_axis(["probe", "gene"], axis="columns")
+    pairs = table.frame([0 if column else 1, column]).set_axis(["probe", "gene"], axis="columns")
     if names[column] == "gene_assignment":
         # Affymetrix lists "transcript // symbol // ..." for each transcript, joined by "///".
         pairs["gene"] = ["///".join(re.findall(r"(?:^|///)[^/]*// *([^ /]+)", cell)) for cell in pairs["gene"]]

@@ -30,6 +30,8 @@ def _barcode(*parts: str, only: Callable[[re.Match[str]], bool] = lambda match: 
     return key
 
 
+_VIAL = _barcode("site", "participant", "tissue", "vial")
+_TISSUE = _barcode("site", "participant", "tissue")
 _PATIENT = _barcode("site", "participant")
 _BARE_PATIENT = _barcode("site", "participant", only=lambda match: not match["tissue"])
 _PRIMARY_TUMOUR = _barcode("site", "participant", only=lambda match: match["tissue"] in ("01", "03"))
@@ -37,8 +39,8 @@ _PRIMARY_TUMOUR = _barcode("site", "participant", only=lambda match: match["tiss
 _LEVELS: Sequence[tuple[Key, Key, str]] = [
     (str, str, ""),
     (_loose, _loose, "by ignoring letter case, punctuation and R's X prefix"),
-    (*[_barcode("site", "participant", "tissue", "vial")] * 2, "by their barcodes, up to the vial"),
-    (*[_barcode("site", "participant", "tissue")] * 2, "by their barcodes, up to the tissue"),
+    (_VIAL, _VIAL, "by their barcodes, up to the vial"),
+    (_TISSUE, _TISSUE, "by their barcodes, up to the tissue"),
     (_PATIENT, _BARE_PATIENT, "to their patients' rows"),
     (_BARE_PATIENT, _PRIMARY_TUMOUR, "to the rows of their patients' primary tumours"),
 ]

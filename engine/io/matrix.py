@@ -22,7 +22,7 @@ ANNOTATION = re.compile(
     r"row[ _.]?(id|number)?|index|gweight",
     re.IGNORECASE,
 )
-_CELLS_TO_INSPECT = 20_000
+_CELLS_TO_INSPECT = 5000
 _MOST_THREADS = 3
 
 
@@ -42,6 +42,8 @@ class Matrix:
 
 def is_text(cells: Sequence[str]) -> bool:
     present = [cell for cell in cells if cell not in MISSING]
+    if not present or (NUMBER_LIKE.fullmatch(present[0]) and NUMBER_LIKE.fullmatch(present[-1])):
+        return False
     return 2 * sum(not NUMBER_LIKE.fullmatch(cell) for cell in present) > len(present)
 
 
@@ -51,7 +53,7 @@ def read_matrix(table: Table, numeric: Sequence[int] | None = None) -> Matrix:
         raise InputError(f"{table.path.name} has a header but no rows.")
     id_column = _id_column(table) if numeric is None else 0
     if numeric is None:
-        cells = list(zip(*table.first_rows[:25], strict=True))
+        cells = list(zip(*table.first_rows[:15], strict=True))
         numeric = [
             index
             for index, name in enumerate(table.header)

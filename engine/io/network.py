@@ -52,15 +52,22 @@ def _edge_list(table: Table) -> pd.DataFrame:
     header = [name.casefold() for name in table.header]
     if set(_BIOGRID_GENES) <= set(header):
         return _biogrid(table, header)
-    columns = {"gene_a": 0, "gene_b": 1}
-    if len(header) > 2 and not is_text([row[2] for row in table.first_rows]):
-        columns["weight"] = 2
+    cells = list(zip(*table.first_rows, strict=True)) or [()] * len(header)
+    numeric = [position for position, column in enumerate(cells) if not is_text(column)]
+    # Whole numbers may be Entrez ids, but a column with decimals is a weight wherever it stands.
+    ends = [p for p, column in enumerate(cells) if p not in numeric or all(map(str.isdecimal, column))][:2]
+    if len(ends) < 2:
+        raise InputError(f"{table.path.name} needs two columns of genes, and may have a third of weights.")
+    columns = {"gene_a": ends[0], "gene_b": ends[1]}
+    if weights_at := [position for position in numeric if position < 3 and position not in ends]:
+        columns["weight"] = weights_at[0]
     for position, name in enumerate(header):
         if name in _WEIGHTS or name in _KINDS:
             columns["weight" if name in _WEIGHTS else "kind"] = position
     # GeneMANIA's exports go on below the links, with narrower tables.
     table = replace(table, ignores_other_rows=header[:3] == ["gene 1", "gene 2", "weight"])
     edges = table.frame(list(columns.values())).set_axis(list(columns), axis="columns")
+    edges = edges[(edges["gene_a"] != "") & (edges["gene_b"] != "")]
     if "weight" in edges:
         marks = find_marks([row[columns["weight"]] for row in table.first_rows], table.path)
         weights, _ = marks.numbers(pa.chunked_array(pa.array(edges["weight"])))

@@ -20,8 +20,8 @@ MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "
 # Commas come late because they also mark decimals, and spaces last because names hold them.
 _SEPARATORS = "\t;,| "
 _COMMENT = re.compile(r'"?([#!^]|sep=|```)')
-_ROWS_TO_INSPECT, _CHARACTERS_TO_INSPECT = 200, 1 << 19
-_BLOCK_CHARACTERS = 1 << 22
+_ROWS_TO_INSPECT, _CHARACTERS_TO_INSPECT = 200, 1 << 16
+_BLOCK_CHARACTERS = 5 << 20
 
 csv.field_size_limit(1 << 24)
 
@@ -104,8 +104,8 @@ class Table:
         return frame.loc[filled.any(axis="columns").to_numpy(), filled.any().to_numpy() | named].reset_index(drop=True)
 
 
-def find_table(path: Path) -> Table:
-    lines = _first_lines(path)
+def find_table(path: Path, fewest_rows: int = 15) -> Table:
+    lines = _first_lines(path, fewest_rows)
     separator = _find_separator(path, [line for line in lines if not _COMMENT.match(line)])
     reader = csv.reader(map(_single_spaces, lines) if separator == " " else lines, delimiter=separator)
     rows, ends = [], [0]
@@ -138,14 +138,14 @@ def _single_spaces(text: str) -> str:
     return re.sub(r"(?m)^ +| +$|(?<= ) +", "", text) if "  " in text or " \n" in text else text
 
 
-def _first_lines(path: Path) -> list[str]:
+def _first_lines(path: Path, fewest_rows: int) -> list[str]:
     lines, rows, characters = [], 0, 0
     with open_text(path) as file:
         for line in file:
             lines.append(line)
             if not _COMMENT.match(line):
                 rows, characters = rows + 1, characters + len(line)
-            if rows >= _ROWS_TO_INSPECT or (rows >= 30 and characters > _CHARACTERS_TO_INSPECT):
+            if rows >= fewest_rows and (rows >= _ROWS_TO_INSPECT or characters > _CHARACTERS_TO_INSPECT):
                 break
     return lines
 

@@ -68,7 +68,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
 def _workbook_text(path: Path) -> io.StringIO:
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
     tables = {name: sheet for name, sheet in sheets.items() if sheet.width > 1 and sheet.height > 1}
     if len(tables) > 1:
         raise InputError(f"{path.name} has tables on the sheets {', '.join(tables)}. Save the one you mean on its own.")

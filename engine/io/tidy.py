@@ -46,11 +46,8 @@ def orient(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> Matrix
 
 
 def _is_about_a_sample(name: str) -> bool:
-    return (
-        bool(_ABOUT_A_SAMPLE.fullmatch(name))
-        and name.upper() not in gene_descriptions()
-        and not name.startswith("gene")
-    )
+    is_gene = name.upper() in gene_descriptions() or name.startswith("gene")
+    return not is_gene and bool(_ABOUT_A_SAMPLE.fullmatch(name))
 
 
 def tidy(matrix: Matrix, path: Path) -> Matrix:
@@ -97,7 +94,7 @@ def _named_features(features: pd.DataFrame) -> pd.DataFrame:
 def _label_rows(matrix: Matrix) -> Flags:
     """Outcomes coded as numbers. Left among the genes, they would be picked as perfect markers."""
     ids, values = matrix.rows.index, matrix.values
-    labels = np.array([_is_about_a_sample(name) for name in ids], bool)
+    labels = np.array([_is_about_a_sample(name) for name in ids.tolist()], bool)
     sample = np.nan_to_num(values[:: 1 + len(values) // 50])
     if (sample != np.rint(sample)).mean() > 0.5 and values.shape[1] >= 8:
         for row in {*range(min(3, len(ids))), *range(max(len(ids) - 3, 0), len(ids))}:

@@ -32,7 +32,7 @@ def _hgnc() -> pd.DataFrame:
 
 @cache
 def _symbols_by(column: str) -> dict[str, list[str]]:
-    symbols = defaultdict(list)
+    symbols: dict[str, list[str]] = defaultdict(list)
     for symbol, identifiers in zip(_hgnc()["symbol"].tolist(), _hgnc()[column].tolist(), strict=True):
         for identifier in filter(None, identifiers.upper().split("|")):
             if symbol not in symbols[identifier]:

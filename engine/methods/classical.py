@@ -70,7 +70,8 @@ def recursive_elimination(training: Training, recipe: Recipe, settings: Settings
 def mrmr(training: Training, recipe: Recipe, settings: Settings) -> Selection:
     """Each step takes the gene with the highest F over its mean |correlation| with those already taken."""
     x, relevance = training.standardised, _f_statistics(training)
-    scores, redundancy, chosen = relevance.copy(), np.zeros(len(relevance)), []
+    scores, redundancy = relevance.copy(), np.zeros(len(relevance))
+    chosen: list[int] = []
     for step in range(min(max(MRMR_STEPS, recipe.size or 0), len(relevance))):
         quotients = relevance * step / redundancy if step else relevance.copy()
         quotients[chosen] = -1

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -6,8 +8,8 @@ from playwright.sync_api import expect
 def test_the_demo_shows_class_and_patient_networks(method, page, visit, network):
     visit("Discover")
     page.get_by_label("Method").select_option(method)
-    expect(page.get_by_label("Reference group")).to_be_visible()
-    expect(page.get_by_label("Reference group")).to_have_value("bcrabl_vs_neg_bcell=NEG")
+    expect(page.get_by_label(re.compile("^Reference group"))).to_be_visible()
+    expect(page.get_by_label(re.compile("^Reference group"))).to_have_value("bcrabl_vs_neg_bcell=NEG")
     typed = {"Folds": "2", "Repeats": "1", "Label shuffles": "0"}
     if method == "hgnn":
         typed |= {"Genes in the graph": "200", "Most epochs": "10"}

@@ -235,6 +235,7 @@ def test_string_links_need_their_names(save):
             ["#node1\tnode2\tnode1_string_id\tcombined_score", "TP53\tMYC\t9606.P1\t0.9"],
             {"": {("MYC", "TP53", 1)}},
         ),
+        ("turned.csv", ["score,from,to", "0.5,TP53,MYC", "0.5,Total,"], {"": {("MYC", "TP53", 1)}}),
         ("links.sif", ["TP53 pp MYC EGFR", "KRAS"], {"": {("MYC", "TP53", 1), ("EGFR", "TP53", 1)}}),
         (
             "genemania.txt",
