@@ -2,13 +2,17 @@
 
 import errno
 import webbrowser
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from markerloom.engine.cli import clear_errors, commands
+from markerloom.engine.cli import finding, using  # noqa: F401 - importing them declares their commands
+from markerloom.engine.cli.common import clear_errors, commands
+from markerloom.engine.cli.options import option
 from markerloom.engine.errors import InputError
-from markerloom.engine.options import option
+from markerloom.engine.runs.folder import Run
+from markerloom.engine.storage import write_new_file
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8050
@@ -24,6 +28,20 @@ def dashboard(
     if context.invoked_subcommand is None:
         with clear_errors():
             serve(port, browser)
+
+
+@commands.command()
+@clear_errors()
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
+    out: using.NewFile,
+    patient_ids: Annotated[bool, option("Also list every sample's call, under its id.")] = False,
+) -> None:
+    """Write a run as one HTML file that works offline."""
+    from markerloom.components.report import report_html
+
+    write_new_file(out, report_html(Run(folder), patient_ids).encode())
+    typer.echo(f"Saved in {out}")
 
 
 def serve(port: int | None, open_browser: bool) -> None:

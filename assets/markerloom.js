@@ -1,4 +1,4 @@
-// What has to happen in the browser: the theme, figure export and streamed uploads.
+// What has to happen in the browser: the theme, figure export, streamed uploads, slide keys and printing.
 
 const systemTheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 document.documentElement.dataset.bsTheme = localStorage.getItem("theme") || systemTheme;
@@ -22,7 +22,34 @@ document.addEventListener("click", ({ target }) => {
   const uploader = target.closest("[data-upload-to]");
   if (exporter) exportFigure(exporter);
   if (uploader) chooseFile(uploader);
+  if (target.closest("[data-print]")) print();
+  if (target.closest("#slides-start")) document.documentElement.requestFullscreen().catch(() => {});
+  if (target.closest("#slides-leave") && document.fullscreenElement) document.exitFullscreen();
 });
+
+const SLIDE_KEYS = { ArrowRight: "on", PageDown: "on", ArrowLeft: "back", PageUp: "back", Escape: "leave" };
+const pressSlideButton = (name) => document.querySelector(`.stage:not([hidden]) #slides-${name}`)?.click();
+
+document.addEventListener("keydown", (event) => {
+  if (!(event.key in SLIDE_KEYS) || !document.querySelector(".stage:not([hidden])")) return;
+  if (event.target.matches("input[type=search], input[type=text]")) return;
+  event.preventDefault();
+  pressSlideButton(SLIDE_KEYS[event.key]);
+});
+// In full screen, the browser keeps Escape for itself.
+document.addEventListener("fullscreenchange", () => document.fullscreenElement || pressSlideButton("leave"));
+
+// Paper is white, and narrower than the window.
+const PAPER_WIDTH = 690;
+let themeOnScreen;
+addEventListener("beforeprint", () => {
+  const root = document.documentElement;
+  const width = document.querySelector(".content .page-header").offsetWidth;
+  root.style.setProperty("--drawn-width", `${width}px`);
+  root.style.setProperty("--print-zoom", PAPER_WIDTH / width);
+  [themeOnScreen, root.dataset.bsTheme] = [root.dataset.bsTheme, "light"];
+});
+addEventListener("afterprint", () => (document.documentElement.dataset.bsTheme = themeOnScreen));
 
 function exportFigure(button) {
   const plot = button.closest(".panel-card").querySelector(".js-plotly-plot");

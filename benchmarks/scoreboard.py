@@ -33,7 +33,7 @@ def score_selection(task, test, training, selection):
 
 
 def score_method(name, task, train, test):
-    fit = fit_panel(task.subset(train), Recipe(name, max(SIZES)))
+    fit = fit_panel(task.subset(train), Recipe(name, max(SIZES), calibrate=False))
     return score_selection(task, test, fit.training, fit.selection)
 
 

@@ -28,7 +28,7 @@ def short_term(term: str, width: int = 44) -> str:
     return textwrap.shorten(term.partition(" (GO:")[0], width, placeholder="…")
 
 
-def dot_plot(terms: pd.DataFrame) -> Figure:
+def dot_plot(terms: pd.DataFrame, with_lists: bool = False) -> Figure:
     strength = -np.log10(terms["adjusted_p"].clip(1e-300))
     marker = {
         "size": (7 + 12 * np.sqrt(terms["overlap"] / terms["overlap"].max())).tolist(),
@@ -39,7 +39,8 @@ def dot_plot(terms: pd.DataFrame) -> Figure:
     hints = [f"{plain(term.term)}<br>{term.overlap} of {term.size} genes" for term in terms.itertuples()]
     rows = list(range(len(terms)))
     points = {"type": "scatter", "mode": "markers", "x": strength.tolist(), "y": rows, "marker": marker}
-    names = category_axis(tickvals=rows, ticktext=plain_all(map(short_term, terms["term"])), autorange="reversed")
+    labels = terms["term"].map(short_term) + (" · " + terms["list"] if with_lists else "")
+    names = category_axis(tickvals=rows, ticktext=plain_all(labels), autorange="reversed")
     threshold = float(-np.log10(SIGNIFICANT))
     return figure(
         [points | {"text": hints, "hoverinfo": "text"}],

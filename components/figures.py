@@ -74,13 +74,25 @@ def guide(x: Sequence[float], y: Sequence[float], **options: Any) -> dict[str, A
     return {"type": "line", "line": {"color": NEUTRAL, "width": 1.2, "dash": "dash"}} | ends | options
 
 
-def figure_card(title: str, content: Figure, reading: str, *, span: int = 6, height: int = 290) -> Component:
+def figure_card(title: str, content: Figure, reading: str, *, span: int = 6, height: int | str = 290) -> Component:
     tools = []
     for kind in ("svg", "png"):
         data = {"data-figure-format": kind, "data-figure-name": slug(title)}
         tools.append(tool(kind.upper(), f"Save this figure as {kind.upper()}", **data))
     graph = dcc.Graph(figure=content, config=_CONFIG, style={"height": height})
     return card(title, graph, reading=reading, tools=tools, span=span)
+
+
+def enlarged(content: Any) -> Any:
+    """With the text of every figure inside made large enough for the back of a room."""
+    if isinstance(content, dcc.Graph):
+        vars(content)["figure"]["layout"]["font"]["size"] = 17
+    elif isinstance(content, list):
+        for child in content:
+            enlarged(child)
+    elif isinstance(content, Component):
+        enlarged(getattr(content, "children", None))
+    return content
 
 
 def method_charts(run: Run, page: str, span: int = 6) -> list[Component]:

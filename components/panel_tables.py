@@ -20,7 +20,7 @@ SCORES = {
 }
 
 
-def panel_table(run: Run) -> Component:
+def panel_table(run: Run, is_brief: bool = False) -> Component:
     ranking = run.table("ranking")
     is_pairs = run.summary.unit == "pairs"
     shown = [
@@ -33,6 +33,9 @@ def panel_table(run: Run) -> Component:
         Column("selection_frequency", "Chosen in folds", ".0%", 0.85),
         Column("substitutes", "Could stand in (correlation)", width=3),
     ]
+    if is_brief:
+        brief = [column for column in shown if column.source in ("feature", "higher_in", "selection_frequency")]
+        return table_card("The panel", ranking[ranking["in_panel"]], brief, "Best first.", span=5, rows=14)
     reading = "Best first. Trust most those that many folds chose; differences and p describe this cohort only."
     return table_card("The panel", ranking[ranking["in_panel"]], shown, reading, rows=20)
 

@@ -10,8 +10,8 @@ from dash.development.base_component import Component
 
 from markerloom.components.cards import field, fields, file_input, folded, select
 from markerloom.engine.annotations import outcome_columns, patient_column
+from markerloom.engine.cli.options import listed
 from markerloom.engine.methods.registry import METHODS, Method
-from markerloom.engine.options import listed
 from markerloom.engine.runs.request import Request
 
 CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about", "form-network"

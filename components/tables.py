@@ -67,6 +67,13 @@ def table_card(
     return card(title, body, reading=reading, tools=tools, span=span)
 
 
+def format_cell(value: Any, definition: dict[str, Any]) -> str:
+    """As the grid shows it. The d3 formats in use mean the same in Python."""
+    if value is None or (number := definition.get("context", {}).get("number")) is None:
+        return "" if value is None else str(value)
+    return format(value, {P_VALUE: ".1e" if value < 0.001 else ".3f", "d": ".0f"}.get(number, number))
+
+
 def _definition(field: str, column: Column) -> dict[str, Any]:
     definition: dict[str, Any] = {
         "field": field,
@@ -81,4 +88,8 @@ def _definition(field: str, column: Column) -> dict[str, Any]:
     formatter = f"params.value == null ? '' : d3.format('{column.number}')(params.value)"
     if column.number == P_VALUE:
         formatter = "params.value == null ? '' : d3.format(params.value < 0.001 ? '.1e' : '.3f')(params.value)"
-    return definition | {"type": "rightAligned", "valueFormatter": {"function": formatter}}
+    return definition | {
+        "type": "rightAligned",
+        "valueFormatter": {"function": formatter},
+        "context": {"number": column.number},
+    }

@@ -1,6 +1,7 @@
 """Figures of how well a panel did on held-out samples."""
 
 import numpy as np
+import pandas as pd
 
 from markerloom.components.figures import Figure, axis, category_axis, dots, figure, guide, line, plain_all
 from markerloom.components.palette import ACCENT, NEUTRAL, SEQUENTIAL, SERIES_COLOURS, class_colours
@@ -10,26 +11,47 @@ from markerloom.engine.runs.summary import Summary
 _UNIT_RANGE = [-0.02, 1.02]
 
 
-def _class_curves(run: Run, table: str, x: str, y: str, titles: tuple[str, str], mode: str) -> Figure:
+def _class_curves(table: pd.DataFrame, classes: list[str], titles: tuple[str, str], mode: str) -> Figure:
+    """The table's columns are the class, x and y."""
     # With two classes, one curve mirrors the other.
-    classes = run.classes[:1] if len(run.classes) == 2 else run.classes
-    colours, parts = class_colours(run.classes), run.table(table).groupby("class")
-    traces = [line(part[x], part[y], name, colours[name], mode=mode) for name, part in parts if name in classes]
+    shown, colours = classes[:1] if len(classes) == 2 else classes, class_colours(classes)
+    traces = [
+        line(part.iloc[:, 1], part.iloc[:, 2], name, colours[name], mode=mode)
+        for name, part in table.groupby("class")
+        if name in shown
+    ]
     axes = [axis(title, range=_UNIT_RANGE, tickformat=".0%") for title in titles]
     return figure(traces, *axes, shapes=[guide([0, 1], [0, 1])], showlegend=True)
 
 
-def roc(run: Run) -> Figure:
-    return _class_curves(run, "roc", "false_positive_rate", "sensitivity", ("False alarms", "Cases found"), "lines")
+def roc(table: pd.DataFrame, classes: list[str]) -> Figure:
+    return _class_curves(table, classes, ("False alarms", "Cases found"), "lines")
 
 
-def calibration(run: Run) -> Figure:
-    titles = ("Predicted probability", "Share truly in the class")
-    return _class_curves(run, "calibration", "predicted", "observed", titles, "lines+markers")
+def calibration(table: pd.DataFrame, classes: list[str]) -> Figure:
+    return _class_curves(table, classes, ("Predicted probability", "Share truly in the class"), "lines+markers")
 
 
-def confusion(run: Run) -> Figure:
-    shares = run.table("confusion").pivot(index="class", columns="call", values="share")
+def survival(table: pd.DataFrame, classes: list[str]) -> Figure:
+    colours, traces = class_colours(classes), []
+    for (call, patients), part in table.groupby(["call", "patients"]):
+        trace = line(
+            [0, *part["time"]],
+            [1, *part["surviving"]],
+            f"{call} ({patients})",
+            colours.get(call, NEUTRAL),
+            mode="lines",
+        )
+        traces.append(trace | {"line": trace["line"] | {"shape": "hv"}})
+    return figure(
+        traces,
+        axis(f"Time ({table['column'].iloc[0]})"),
+        axis("Free of the event", range=_UNIT_RANGE, tickformat=".0%"),
+    )
+
+
+def confusion(table: pd.DataFrame) -> Figure:
+    shares = table.pivot(index="class", columns="call", values="share")
     cells = {
         "type": "heatmap",
         "z": shares.to_numpy().tolist(),

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from markerloom.engine.io.scale import Scale
+
 
 @dataclass(frozen=True)
 class Cohort:
@@ -22,6 +24,6 @@ class Cohort:
     genes: pd.Series
     samples: pd.DataFrame
     repairs: list[str] = field(default_factory=list)
-    scale: str = "log"
+    scale: Scale = "log"
     name: str = "cohort"
     checksums: dict[str, str] = field(default_factory=dict)

@@ -9,6 +9,8 @@ from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.methods.base import Recipe, Selection
 from markerloom.engine.methods.registry import find_method
 from markerloom.engine.panel import Panel
+from markerloom.engine.prediction.calibration import sharpness
+from markerloom.engine.prediction.suitability import Profile
 from markerloom.engine.task import Task
 from markerloom.engine.training import Training
 
@@ -33,7 +35,17 @@ def fit_panel(task: Task, recipe: Recipe) -> Fit:
         selection = _with_forced_genes(selection, training, recipe)
     size = max(recipe.size or selection.size, len(recipe.include))
     panel = Panel.fit(selection.features[:size], selection.values[:, :size], training.labels, training.classes)
-    return Fit(training, selection, panel)
+    return Fit(training, selection, _calibrated(panel, training, selection, recipe) if recipe.calibrate else panel)
+
+
+def _calibrated(panel: Panel, training: Training, selection: Selection, recipe: Recipe) -> Panel:
+    candidates = training.values if panel.features[0].reference is None else selection.values
+    fitted = {
+        "sharpness": sharpness(training, candidates, len(panel.features), recipe.seed),
+        "log_priors": np.log(np.bincount(training.labels) / len(training.labels)).tolist(),
+        "profile": Profile.fit(training, panel.gene_names),
+    }
+    return panel.model_copy(update=fitted)
 
 
 def _with_forced_genes(selection: Selection, training: Training, recipe: Recipe) -> Selection:

@@ -1,42 +1,77 @@
 """A frozen panel: everything needed to score a new sample, and nothing about any one patient."""
 
+import json
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
 from markerloom.engine.arrays import Flags, Floats, Ints, Texts
+from markerloom.engine.errors import InputError
 from markerloom.engine.features import Feature, feature_values
+from markerloom.engine.io.scale import Scale
+from markerloom.engine.io.text import read_errors
 from markerloom.engine.methods.base import Removal
+from markerloom.engine.prediction.suitability import Profile
 
+if TYPE_CHECKING:
+    from sklearn.linear_model import LogisticRegression
+
+FORMAT_VERSION = 1
 REGULARISATION = 0.1
+# Beyond this lead in log-odds, scores are compressed so that probabilities never round to a tie at 1.
+_CERTAIN = 12
+
+
+class Origin(BaseModel, frozen=True):
+    """The run that a panel came from, and how it read its cohort."""
+
+    cohort: str
+    label: str
+    scale: Scale
+    stages: str | None
+    merge: dict[str, str]
+    auc: float
+    auc_interval: tuple[float, float]
+    is_chance: bool
+
+
+class Recalibration(BaseModel, frozen=True):
+    """Another laboratory's value x of a gene is read as slope * x + that gene's offset."""
+
+    cohort: str
+    samples: int
+    slope: float
+    offsets: dict[str, float]
 
 
 class Panel(BaseModel, frozen=True):
-    """A logistic regression on standardised features, which weighs all classes equally."""
+    """A logistic regression on standardised features, fitted with all classes weighing the same.
 
-    format_version: Literal[1] = 1
+    Its scores are multiplied by `sharpness` and added to `log_priors`, which calibrates them to the training cohort.
+    """
+
+    format_version: int = FORMAT_VERSION
     classes: list[str]
     features: list[Feature]
     centres: list[float]
     spreads: list[float]
     weights: list[list[float]]
     intercepts: list[float]
+    sharpness: float = 1
+    log_priors: list[float]
+    profile: Profile | None = None
+    origin: Origin | None = None
+    recalibration: Recalibration | None = None
 
     @classmethod
     def fit(cls, features: Sequence[Feature], values: Floats, labels: Ints, classes: Texts) -> "Panel":
-        """`values` holds the features' training values, shaped (samples, features)."""
-        values = values.astype(np.float64)
-        centres, spreads = values.mean(axis=0), values.std(axis=0)
-        spreads[spreads == 0] = 1
-        model = panel_model().fit((values - centres) / spreads, labels)
-        weights, intercepts = model.coef_, model.intercept_
-        if len(classes) == 2:
-            weights, intercepts = np.vstack([-weights, weights]) / 2, np.r_[-intercepts, intercepts] / 2
+        """Uncalibrated. `values` holds the features' training values, shaped (samples, features)."""
+        centres, spreads, weights, intercepts = fit_scores(values, labels)
         return cls(
             classes=[str(name) for name in classes],
             features=list(features),
@@ -44,15 +79,32 @@ class Panel(BaseModel, frozen=True):
             spreads=spreads.tolist(),
             weights=weights.tolist(),
             intercepts=intercepts.tolist(),
+            log_priors=[0] * len(classes),
         )
+
+    @classmethod
+    def load(cls, path: Path) -> "Panel":
+        with read_errors(path):
+            stored = path.read_bytes()
+        try:
+            if json.loads(stored)["format_version"] <= FORMAT_VERSION:
+                return cls.model_validate_json(stored)
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path.name} is not a panel, or is damaged. Give the panel.json of a run.") from None
+        raise InputError(f"{path.name} was made by a newer Markerloom. Upgrade to use it.")
 
     @property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
     @property
-    def gene_names(self) -> set[str]:
-        return {gene.name for feature in self.features for gene in feature.genes}
+    def gene_names(self) -> list[str]:
+        return list(dict.fromkeys(gene.name for feature in self.features for gene in feature.genes))
+
+    def checked_profile(self) -> Profile:
+        if self.profile is None:
+            raise InputError("This panel has no record of its training samples, so it cannot make calls.")
+        return self.profile
 
     def standardised(self, x: pd.DataFrame) -> Floats:
         return (feature_values(x, self.features) - self.centres) / self.spreads
@@ -60,14 +112,33 @@ class Panel(BaseModel, frozen=True):
     def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
         """A removed feature takes its training mean."""
         values = self.standardised(x) if removed is None else self.standardised(x) * ~removed
-        return values @ np.transpose(self.weights) + self.intercepts
+        # A sum along each row gives a sample the same bits alone as in a batch, which a matrix product would not.
+        scores = (np.ascontiguousarray(values)[:, None] * np.array(self.weights)).sum(axis=2) + self.intercepts
+        return self.sharpness * scores + self.log_priors
 
     def probabilities(self, x: pd.DataFrame) -> Floats:
-        return softmax(self.class_scores(x), axis=1)
+        scores = self.class_scores(x)
+        gaps = scores.max(axis=1, keepdims=True) - scores
+        return softmax(-np.minimum(gaps, _CERTAIN) - np.log1p(np.maximum(gaps - _CERTAIN, 0)), axis=1)
 
     def removals(self, x: pd.DataFrame) -> Iterator[Removal]:
         yield Removal.of(self.features[0].unit, np.arange(len(self.features)))
 
 
-def panel_model() -> LogisticRegression:
+def panel_model() -> "LogisticRegression":
+    # Imported here, as scoring with a frozen panel needs no scikit-learn.
+    from sklearn.linear_model import LogisticRegression
+
     return LogisticRegression(C=REGULARISATION, class_weight="balanced", max_iter=1000)
+
+
+def fit_scores(values: Floats, labels: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    """The features' centres and spreads, and one row of weights and one intercept for each class."""
+    values = values.astype(np.float64)
+    centres, spreads = values.mean(axis=0), values.std(axis=0)
+    spreads[spreads == 0] = 1
+    model = panel_model().fit((values - centres) / spreads, labels)
+    weights, intercepts = model.coef_, model.intercept_
+    if len(model.classes_) == 2:
+        weights, intercepts = np.vstack([-weights, weights]) / 2, np.r_[-intercepts, intercepts] / 2
+    return centres, spreads, weights, intercepts

@@ -12,6 +12,8 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
+from markerloom.engine.errors import InputError
+
 _TYPES_FILE = "tables.json"
 # Spreadsheets run a cell that starts with one of these as a formula, unless an apostrophe comes first.
 _FORMULA_START = r"^([=+\-@\t\r'])"
@@ -50,10 +52,22 @@ def new_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def to_tsv(table: pd.DataFrame) -> str:
+def to_tsv(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
     """Tab-separated text that is safe to open in a spreadsheet."""
     safe = _replace_in_text(table.infer_objects(), _FORMULA_START, r"'\1")
-    return safe.to_csv(sep="\t", index=False, float_format="%.6g", lineterminator="\n")
+    return safe.to_csv(sep="\t", index=False, float_format=float_format, lineterminator="\n")
+
+
+def write_new_file(path: Path, content: bytes) -> None:
+    """Never over an earlier result."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        raise InputError(f"{path} already exists. Choose a new name for the result.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:

@@ -27,12 +27,6 @@ def layout(context: Context) -> Component:
             "The top genes have too few links to form modules. A probe map or a network of your own would add links."
         )
         return empty_state("No clusters", advice, "Go to Discover", context.link("/discover"))
-    options = {CLOSED: "All closed"} | {
-        str(row.cluster): f"{row.cluster} · {row.best_gene}" for row in clusters.itertuples()
-    }
-    side = html.Section(
-        [field("Open a cluster", select(OPENED, options)), html.Div(id=DETAILS)], className="panel-card"
-    )
     shown = [
         Column("cluster", "Cluster", "d", 0.8),
         Column("best_gene", "Best gene", width=1.1),
@@ -43,15 +37,7 @@ def layout(context: Context) -> Component:
     ]
     charts = method_charts(run, "clusters", span=5)
     return grid(
-        graphs.graph_card(
-            "Clusters of the network",
-            GRAPH,
-            *graphs.graph(GRAPH, [], cluster_network.RULES),
-            gene_network.class_legend(run, "Grey bands are the strongest ties between clusters"),
-            reading="Clusters are named for their best gene, and solid ones hold panel genes. Click to open or close.",
-            span=8,
-        ),
-        html.Div([side, html.Div(id=MEMBERS, className="stack")], className="stack", style=columns(4)),
+        *live_view(context),
         table_card(
             "All clusters",
             clusters,
@@ -61,6 +47,27 @@ def layout(context: Context) -> Component:
         ),
         *charts,
     )
+
+
+def live_view(context: Context) -> list[Component]:
+    run, clusters = context.run, context.run.table("clusters")
+    options = {CLOSED: "All closed"} | {
+        str(row.cluster): f"{row.cluster} · {row.best_gene}" for row in clusters.itertuples()
+    }
+    side = html.Section(
+        [field("Open a cluster", select(OPENED, options)), html.Div(id=DETAILS)], className="panel-card"
+    )
+    return [
+        graphs.graph_card(
+            "Clusters of the network",
+            GRAPH,
+            *graphs.graph(GRAPH, [], cluster_network.RULES),
+            gene_network.class_legend(run, "Grey bands are the strongest ties between clusters"),
+            reading="Clusters are named for their best gene, and solid ones hold panel genes. Click to open or close.",
+            span=8,
+        ),
+        html.Div([side, html.Div(id=MEMBERS, className="stack")], className="stack", style=columns(4)),
+    ]
 
 
 @callback(

@@ -9,7 +9,7 @@ from dash import ALL, Input, Output, State, callback, ctx, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import run_form as form
-from markerloom.components.cards import card, columns, empty_state, field, folded, grid, notice, typed_path
+from markerloom.components.cards import card, columns, empty_state, field, file_input, folded, grid, notice, typed_path
 from markerloom.components.runs import progress_report, run_row
 from markerloom.engine.annotations import (
     STAGE_GROUPS,
@@ -39,12 +39,9 @@ def layout(context: Context) -> Component:
         return empty_state("No outcome to predict", advice, "Go to Cohort", context.link("/"))
     start = [html.Div(id=PROBLEM, className="mb-2"), dbc.Button("Run", id=RUN, className="px-5")]
     opener = folded(
-        "Open a run folder",
-        field(
-            "Folder",
-            dbc.InputGroup([dbc.Input(id=FOLDER), dbc.Button("Open", id=OPEN)]),
-            "From the command line or a colleague.",
-        ),
+        "Open a run from elsewhere",
+        field("Archive or folder", file_input(FOLDER), "From the command line or a colleague."),
+        dbc.Button("Open", id=OPEN, color="secondary", outline=True, className="my-2"),
         html.Div(id=OPEN_PROBLEM),
     )
     return grid(

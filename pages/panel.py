@@ -3,21 +3,23 @@
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import Input, Output, State, callback, dcc, html, no_update
+from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 
-from markerloom.components import panel_figures, validation_figures
-from markerloom.components.cards import card, columns, field, grid, key_figures, notice
+from markerloom.components import panel_figures, result_cards
+from markerloom.components.cards import card, columns, field, grid
 from markerloom.components.figures import figure_card, method_charts
 from markerloom.components.panel_tables import panel_table, score_table
-from markerloom.components.runs import FINDINGS
+from markerloom.components.report import report_html
+from markerloom.engine.runs.archive import pack
+from markerloom.engine.runs.folder import PANEL_FILE
 from markerloom.engine.runs.jobs import start_job
-from markerloom.engine.runs.summary import Summary
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.follower import MILESTONES
 from markerloom.pages.shell.page import page
 
 VERDICT, CHANCE = "verdict", "against-chance"
+FILE, SAVED = "run-file", {"report": "Save report", "panel": "Save panel", "archive": "Save archive"}
 INCLUDE, EXCLUDE, RERUN = "force-in", "force-out", "rerun"
 
 
@@ -26,41 +28,15 @@ def layout(context: Context) -> Component:
     run = context.run
     unit, size = run.summary.unit, len(run.summary.panel)
     cards = [
-        html.Div(id=VERDICT, className="verdict"),
-        notice(run.summary.validation.caveat, "warn") if run.summary.validation.caveat else None,
-        _headline(run.summary),
+        html.Div(id=VERDICT),
+        result_cards.caveat(run.summary),
+        result_cards.headline(run.summary),
         panel_table(run),
-        figure_card(
-            "ROC curve",
-            validation_figures.roc(run),
-            "The nearer the top left corner, the better; the diagonal is chance.",
-            span=4,
-        ),
-        figure_card(
-            "Calls",
-            validation_figures.confusion(run),
-            "Each row shows how one class's held-out samples were called.",
-            span=4,
-        ),
-        figure_card(
-            "Calibration",
-            validation_figures.calibration(run),
-            "On the diagonal, a probability of 80% comes true 80% of the time.",
-            span=4,
-        ),
+        *result_cards.score_cards(run, run.classes),
         html.Div(id=CHANCE, className="stack", style=columns(6)),
-        figure_card(
-            "Score against size",
-            validation_figures.score_by_size(run),
-            f"Where a curve flattens, more {unit} add little; the dashed line is this panel.",
-        ),
-        figure_card(
-            "Heat map",
-            panel_figures.heat_map(run),
-            "Each column is a sample. These samples chose the panel, so the contrast flatters it.",
-            span=12,
-            height=min(110 + 22 * size, 800),
-        ),
+        result_cards.size_card(run),
+        result_cards.survival_card(run),
+        result_cards.heat_map_card(run),
     ]
     if size >= 3:
         cards += [
@@ -77,7 +53,7 @@ def layout(context: Context) -> Component:
                 height=380,
             ),
         ]
-    return grid(*cards, *method_charts(run, "panel"), score_table(run), _adjuster(context))
+    return html.Div([_savers(), grid(*cards, *method_charts(run, "panel"), score_table(run), _adjuster(context))])
 
 
 def _adjuster(context: Context) -> Component | None:
@@ -112,33 +88,31 @@ def rerun(clicks: int | None, include: list[str], exclude: list[str], shown: dic
     return context.link("/discover", run=start_job(request, context.entry.cohort).id)
 
 
-def _headline(summary: Summary) -> Component:
-    scores, cohort = summary.validation, summary.cohort
-    low, high = scores.auc_interval
-    figures = [
-        ("AUC on held-out patients", f"{scores.auc:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
-        ("Accuracy", f"{scores.accuracy:.0%}", f"{scores.majority_rate:.0%} by guessing the largest class"),
-        ("Stability", f"{scores.stability:.2f}", f"1 if every fold chose the same {summary.unit}"),
-        (
-            "Patients",
-            f"{cohort.patients:,}",
-            f"{scores.folds} folds, {scores.repeats} repeat{'s' * (scores.repeats > 1)}",
-        ),
-    ]
-    return key_figures(figures)
-
-
 @callback(Output(VERDICT, "children"), Output(CHANCE, "children"), Input(MILESTONES, "data"), State(SHOWN, "data"))
 def show_verdict(_milestones: object, shown: dict[str, str]) -> tuple[Component, Component]:
     context = Context.of(shown)
-    summary = context.run.summary
-    if summary.verdict:
-        sentence = notice(summary.verdict.sentence, FINDINGS[summary.verdict.finding][0])
-    elif context.entry and context.entry.status.is_active:
-        sentence = notice("The verdict will follow: the whole method is being rerun on shuffled labels.")
-    else:
-        sentence = notice(
-            "This panel was not compared with chance. Rerun it with label shuffles for a verdict.", "warn"
-        )
-    reading = "A real panel lies to the right of the grey dots; its line is the 95% interval."
-    return sentence, figure_card("Against chance", validation_figures.against_chance(summary), reading)
+    summary, is_pending = context.run.summary, bool(context.entry and context.entry.status.is_active)
+    return result_cards.verdict(summary, is_pending), result_cards.chance_card(summary)
+
+
+def _savers() -> Component:
+    buttons = [
+        dbc.Button(title, id={"save": kind}, color="secondary", outline=True, size="sm")
+        for kind, title in SAVED.items()
+    ]
+    return html.Div([*buttons, dcc.Download(id=FILE)], className="views tools")
+
+
+@callback(Output(FILE, "data"), Input({"save": ALL}, "n_clicks"), State(SHOWN, "data"), prevent_initial_call=True)
+def save(clicks: list[int | None], shown: dict[str, str]) -> Any:
+    if not any(clicks) or not ctx.triggered_id:
+        return no_update
+    run, kind = Context.of(shown).run, ctx.triggered_id["save"]
+    if kind == "panel":
+        return dcc.send_file(run.folder / PANEL_FILE)
+    name = f"{run.summary.method}-{run.folder.name}"
+    return (
+        dcc.send_bytes(pack(run.folder), f"{name}.zip")
+        if kind == "archive"
+        else dcc.send_string(report_html(run), f"{name}.html")
+    )

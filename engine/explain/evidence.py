@@ -20,6 +20,7 @@ from markerloom.engine.task import Task
 from markerloom.engine.training import Training
 
 TOP_OF_RANKING = 50
+OWN_NEIGHBOURS = 8
 
 
 def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFrame], list[ChartNote]]:
@@ -55,6 +56,7 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
         "cluster_links": network.cluster_links(clusters, edges),
         "enrichment": enrichment,
     }
+    tables |= _own_network_tables(training, shown.index[: len(panel) + OWN_NEIGHBOURS].tolist(), edges)
     if evidence.patients is not None:
         tables |= patient_tables(fit, evidence.patients)
     if evidence.class_markers is not None:
@@ -64,6 +66,21 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
         tables[f"chart_{number}"] = chart.points
         notes.append(ChartNote(table=f"chart_{number}", **vars(chart)))
     return tables, notes
+
+
+def _own_network_tables(training: Training, genes: list[str], edges: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A small network for the Patient page, and every sample's standardised level of its genes, by position."""
+    positions = training.positions(genes)
+    scaling = {
+        "column": training.columns[positions],
+        "mean": training.means[positions],
+        "spread": training.spreads[positions],
+    }
+    levels = pd.DataFrame(training.standardised[:, positions].round(3), pd.Index(training.samples, name="sample"))
+    return {
+        "own_network": lay_out(genes, edges).assign(**scaling).rename_axis("gene").reset_index(),
+        "own_levels": levels.rename(columns=str).reset_index(),
+    }
 
 
 def _class_genes(evidence: Evidence, ranked: pd.DataFrame) -> dict[str, list[str]]:

@@ -24,7 +24,12 @@ File = str | PathLike[str]
 
 
 def read_cohort(
-    expression: File, samples: File | None = None, platform: File | None = None, *, scale: Scale | None = None
+    expression: File,
+    samples: File | None = None,
+    platform: File | None = None,
+    *,
+    scale: Scale | None = None,
+    scale_if_unlogged: Scale | None = None,
 ) -> Cohort:
     """Read expression values with their sample annotations, in any of the formats of docs/formats.md.
 
@@ -33,6 +38,7 @@ def read_cohort(
         samples: A table with a row for each sample or patient, or a CLS file.
         platform: A table of probes and their genes. The bundled arrays are recognised without one.
         scale: The scale of the values, where the detected one is wrong.
+        scale_if_unlogged: The scale to assume if the values are too large to be logged.
 
     Raises:
         InputError: If a file cannot be read without guessing.
@@ -51,7 +57,7 @@ def read_cohort(
         checksums = {role: hasher.submit(checksum, path) for role, path in paths.items()}
         matrix = _annotated_matrix(paths["expression"], paths.get("samples"))
         repairs = matrix.repairs
-        scale = scale or matrix.scale or detect_scale(matrix.values, paths["expression"])
+        scale = scale or matrix.scale or detect_scale(matrix.values, paths["expression"], scale_if_unlogged)
         if scale in SCALE_REPAIRS:
             repairs.append(SCALE_REPAIRS[scale])
         genes = identify_genes(matrix.rows, paths.get("platform"), repairs)

@@ -23,7 +23,7 @@ SCALE_REPAIRS: dict[str, str] = {
 }
 
 
-def detect_scale(values: Floats, path: Path) -> Scale:
+def detect_scale(values: Floats, path: Path, if_unlogged: Scale | None = None) -> Scale:
     """`values` is features by samples; a spread of its rows is enough to tell."""
     some = values[:: 1 + values.size // _CELLS_TO_INSPECT]
     present = some[~np.isnan(some)]
@@ -31,6 +31,8 @@ def detect_scale(values: Floats, path: Path) -> Scale:
     highest = np.fmax.reduce(values, axis=None)
     if highest <= _LARGEST_LOG:
         return "log"
+    if if_unlogged == "intensities" or (if_unlogged in ("counts", "linear") and present.min() >= 0):
+        return if_unlogged
     is_whole = (present == np.rint(present)).all()
     if not is_whole and (len(np.unique(large)) < 3 or len(large) < 0.002 * len(present)):
         raise InputError(

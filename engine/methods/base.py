@@ -33,6 +33,7 @@ class Recipe:
     scale: str = "log"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    calibrate: bool = True
     gene_sets: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     @property

@@ -88,6 +88,7 @@ class Method:
     uses_network: bool = False
     uses_torch: bool = False
     needs_reference: bool = False
+    source: str = ""
 
     def check_reference(self, samples: int, advice: str) -> None:
         """`samples` is the size of the reference in a training part."""
@@ -123,6 +124,8 @@ METHODS = {
             "Ranks genes seven ways, clusters their network and lets a pooling graph network pick from each cluster.",
             "supernode:select",
             SupernodeSettings,
+            source="Feature selection of microarray data using multidimensional graph neural network and supernode "
+            "hierarchical clustering.",
             uses_network=True,
             uses_torch=True,
         ),
@@ -132,6 +135,8 @@ METHODS = {
             "Finds pairs of interacting genes whose correlation breaks down in a class. Needs a reference group.",
             "sfr_gsn:select",
             SfrGsnSettings,
+            source="Specific feature recognition on group specific networks (SFR-GSN): a biomarker identification "
+            "model for cancer stages.",
             uses_network=True,
             uses_torch=True,
             needs_reference=True,
@@ -142,6 +147,8 @@ METHODS = {
             "Learns from each patient's own gene network, and finds their key clusters. Needs a reference group.",
             "hgnn:select",
             HgnnSettings,
+            source="Hierarchical graph neural network with subgraph perturbations for key gene cluster discovery in "
+            "cancer staging.",
             uses_torch=True,
             needs_reference=True,
         ),
@@ -151,6 +158,8 @@ METHODS = {
             "Ranks genes by an embedding that parts the classes, then drops those that repeat a better one.",
             "slle_sc2:select",
             SlleSettings,
+            source="Feature genes selection using supervised locally linear embedding and correlation coefficient for "
+            "microarray classification.",
         ),
         Method("f-test", "F-test", "The genes whose means differ most, each judged alone.", "classical:f_test"),
         Method("lasso", "Lasso", "The genes that a lasso regression takes up first.", "classical:lasso"),

@@ -12,6 +12,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from markerloom.engine.cohort import Cohort
+from markerloom.engine.io.scale import Scale
 from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.quality import associations, sample_quality
 from markerloom.engine.runs.request import Source
@@ -27,7 +28,7 @@ class Overview(BaseModel):
     format_version: int = 1
     name: str
     files: dict[str, str]
-    scale: str
+    scale: Scale
     samples: int
     features: int
     genes: int

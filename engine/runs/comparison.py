@@ -120,7 +120,7 @@ def _fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, pd.DataFr
 
 def _final(task: Task, recipe: Recipe) -> tuple[list[str], set[str]]:
     panel = fit_panel(task, recipe).panel
-    return panel.names, panel.gene_names
+    return panel.names, set(panel.gene_names)
 
 
 def _score_table(task: Task, contenders: Sequence[Contender], aucs: dict[str, Floats], folds: int) -> pd.DataFrame:

@@ -41,9 +41,12 @@ class Result(Generic[Described]):
 
     @cached_property
     def table_names(self) -> set[str]:
-        return set(table_types(self.folder))
+        # A name becomes part of a path, and the folder may have come from anywhere.
+        return {name for name in table_types(self.folder) if name.isidentifier()}
 
     def table(self, name: str) -> pd.DataFrame:
+        if name not in self.table_names:
+            raise InputError(f"The run in {self.folder} has no table {name!r}.")
         if name not in self._tables:
             self._tables[name] = read_stored_table(self.folder, name)
         return self._tables[name]

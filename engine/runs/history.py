@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from markerloom.engine.errors import InputError
+from markerloom.engine.io.text import read_errors
+from markerloom.engine.runs.archive import run_files, unpack
 from markerloom.engine.runs.folder import Comparison, Run, open_result
 from markerloom.engine.runs.jobs import Job, Status, all_jobs
 from markerloom.engine.runs.request import Request
@@ -58,13 +60,23 @@ def history() -> dict[str, Entry]:
     return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.started, reverse=True)}
 
 
-def import_run(folder: Path) -> Entry:
-    """Copy in a run or comparison that the command line or a colleague made."""
-    open_result(folder)
+def import_run(path: Path) -> Entry:
+    """Copy in a run or comparison, as a folder or an archive, that the command line or a colleague made."""
     job = Job(new_id())
-    with new_folder(job.run_folder) as draft:
-        for file in [*folder.glob("*.json"), *folder.glob("*.tsv")]:
-            shutil.copyfile(file, draft / file.name)
+    with new_folder(job.run_folder) as draft, read_errors(path):
+        if path.is_dir():
+            for file in run_files(path):
+                shutil.copyfile(file, draft / file.name)
+        else:
+            unpack(path, draft)
+        try:
+            result = open_result(draft)
+            for name in result.table_names:
+                result.table(name)
+        except InputError as error:
+            raise InputError(str(error).replace(str(draft), str(path))) from None
+        except (OSError, ValueError):
+            raise InputError(f"The run in {path} lacks some of its tables, or they are damaged.") from None
     return history()[job.id]
 
 

@@ -12,14 +12,17 @@ import pandas as pd
 
 from markerloom.engine.explain.evidence import explain
 from markerloom.engine.explain.perturbation import perturb_fold, perturbation_table
+from markerloom.engine.explain.survival import survival_table
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.panel import Panel
-from markerloom.engine.runs.folder import check_destination, write_run, write_summary
+from markerloom.engine.panel import Origin, Panel
+from markerloom.engine.prediction.calls import Calls, call_samples
+from markerloom.engine.runs.folder import PANEL_FILE, check_destination, write_run, write_summary
 from markerloom.engine.runs.progress import FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.study import Study, package_versions
 from markerloom.engine.runs.summary import ChartNote, Summary, Validation, Verdict
+from markerloom.engine.storage import write_atomically
 from markerloom.engine.task import Task
 from markerloom.engine.validation import baselines, curves, verdict
 from markerloom.engine.validation.cross_validation import (
@@ -61,9 +64,10 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
     )
     if study.recipe.include:
         summary.validation.unforced_auc = _unforced_auc(study, tracker)
-    write_run(out, summary, panel.model_dump_json(indent=2), tables)
+    write_run(out, summary, _panel_json(panel, summary), tables)
     if request.permutations != 0:
         summary.verdict = _judge(study, summary.validation, panel, tracker)
+        write_atomically(out / PANEL_FILE, _panel_json(panel, summary))
         write_summary(out, summary)
     return summary
 
@@ -84,24 +88,64 @@ def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, T
                 examined.append(outcome)
             is_final = len(examined) >= len(folds) - study.workers.count
             tracker.report(FITTING if is_final else VALIDATING, f"{len(examined)} of {len(folds)} folds")
-    results, sizes, perturbed = map(list, zip(*examined, strict=True))
+    results, sizes, perturbed, calls_by_fold = map(list, zip(*examined, strict=True))
     frequency = selection_frequency([result.panel for result in results])
     tables["ranking"]["selection_frequency"] = tables["ranking"]["feature"].map(frequency).fillna(0.0)
+    tables |= curves.score_tables(task.classes, [(result.labels, result.probabilities) for result in results])
+    tables |= _patient_tables(study, [calls for calls in calls_by_fold if calls])
     tables |= {
         "folds": curves.fold_table(results),
-        "predictions": curves.prediction_table(task, results),
-        "roc": curves.roc_table(task, results),
-        "confusion": curves.confusion_table(task, results),
-        "calibration": curves.calibration_table(task, results),
         "sizes": curves.mean_size_scores(sizes),
         "perturbation": perturbation_table(perturbed, task.classes),
     }
     return results, panel, tables, charts
 
 
-def _examine_fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, pd.DataFrame, pd.DataFrame]:
-    fit = fit_fold(task, fold, recipe)
-    return score_fold(task, fold, fit), curves.size_scores(task, fold, fit), perturb_fold(task, fold, fit, recipe)
+def _examine_fold(
+    task: Task, fold: Fold, recipe: Recipe
+) -> tuple[FoldResult, pd.DataFrame, pd.DataFrame, Calls | None]:
+    """The first repeat also makes the calls that each patient of the cohort is shown with."""
+    fit, calls = fit_fold(task, fold, recipe), None
+    if fold.repeat == 0:
+        calls = call_samples(fit.panel, task.frame(fold.test).set_axis(task.samples[fold.test]), pd.Series(dtype="str"))
+        calls.table.insert(1, "class", task.classes[task.labels[fold.test]])
+    return (
+        score_fold(task, fold, fit),
+        curves.size_scores(task, fold, fit),
+        perturb_fold(task, fold, fit, recipe),
+        calls,
+    )
+
+
+def _patient_tables(study: Study, folds: list[Calls]) -> Tables:
+    predictions = pd.concat((calls.table for calls in folds), ignore_index=True).sort_values("sample")
+    tables = {"predictions": predictions, "contributions": pd.concat(calls.contributions for calls in folds)}
+    if study.follow_up is not None:
+        patient = predictions["sample"].map(pd.Series(study.task.patients, study.task.samples))
+        # A patient with samples of several classes, such as tumour and normal, has no one call to be counted under.
+        single = predictions[
+            (predictions.groupby(patient.to_numpy())["class"].transform("nunique") == 1) & ~patient.duplicated()
+        ]
+        if (
+            survival := survival_table(study.follow_up.join(single.set_index("sample")["call"], how="inner"))
+        ) is not None:
+            tables["survival"] = survival
+    return tables
+
+
+def _panel_json(panel: Panel, summary: Summary) -> str:
+    request, scores = summary.request, summary.validation
+    origin = Origin(
+        cohort=summary.cohort.name,
+        label=str(request.label),
+        scale=summary.cohort.scale,
+        stages=request.stages,
+        merge=request.merge,
+        auc=scores.auc,
+        auc_interval=scores.auc_interval,
+        is_chance=summary.is_chance,
+    )
+    return panel.model_copy(update={"origin": origin}).model_dump_json()
 
 
 def _final_fit(task: Task, recipe: Recipe) -> tuple[Panel, Tables, list[ChartNote]]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from markerloom.engine.cohort import Cohort
+from markerloom.engine.explain.survival import follow_up
 from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
@@ -33,6 +34,7 @@ class Study:
     cohort: CohortNote
     task: Task
     clinical: pd.DataFrame | None
+    follow_up: pd.DataFrame | None
     recipe: Recipe
     folds: list[Fold]
     workers: Workers
@@ -67,6 +69,7 @@ class Study:
             _describe(cohort, task, request),
             task,
             clinical_table(cohort, task, request),
+            follow_up(cohort.samples),
             recipe,
             folds,
             workers,

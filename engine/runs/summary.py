@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from markerloom.engine.io.scale import Scale
 from markerloom.engine.runs.request import Request
 
 FORMAT_VERSION = 1
@@ -54,6 +55,16 @@ class Verdict(BaseModel):
     clinical_auc: float | None = None
 
 
+class External(BaseModel):
+    """Scores of a frozen panel on another cohort. The AUC counts all scored samples, called or not."""
+
+    samples: int
+    auc: float
+    auc_interval: tuple[float, float]
+    called: float
+    accuracy_of_calls: float | None
+
+
 class ChartNote(BaseModel):
     """Describes one of a method's own plots, whose points are in the table named here."""
 
@@ -70,7 +81,7 @@ class CohortNote(BaseModel):
     class_sizes: dict[str, int]
     patients: int
     features: int
-    scale: str
+    scale: Scale
     repairs: list[str]
     checksums: dict[str, str]
 
@@ -93,6 +104,13 @@ class Summary(Provenance):
     validation: Validation
     verdict: Verdict | None = None
     charts: list[ChartNote]
+
+    @property
+    def is_chance(self) -> bool:
+        """By the verdict or, where there is no clear one, by whether the AUC's interval reaches down to a half."""
+        if self.verdict and self.verdict.finding != "unclear":
+            return self.verdict.finding == "chance"
+        return self.validation.auc_interval[0] <= 0.5
 
 
 class ComparisonSummary(Provenance):

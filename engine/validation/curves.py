@@ -12,12 +12,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.arrays import Floats, Ints, Texts
 from markerloom.engine.features import feature_values
 from markerloom.engine.fitting import Fit
 from markerloom.engine.panel import panel_model
 from markerloom.engine.task import Task
-from markerloom.engine.validation.cross_validation import FoldResult, pooled
+from markerloom.engine.validation.cross_validation import FoldResult
 from markerloom.engine.validation.folds import Fold
 from markerloom.engine.validation.metrics import confusion, macro_auc
 
@@ -66,43 +66,39 @@ def fold_table(results: Sequence[FoldResult]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["repeat", "held_out", "auc", "graph_auc", "panel"])
 
 
-def prediction_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
-    """Each sample's out-of-fold probabilities, averaged over the repeats."""
-    rows = np.concatenate([result.fold.test for result in results])
-    means = pd.DataFrame(pooled(results)[1], columns=[f"p_{name}" for name in task.classes]).groupby(rows).mean()
-    known = {
-        "sample": task.samples[means.index],
-        "class": task.classes[task.labels[means.index]],
-        "call": task.classes[means.to_numpy().argmax(axis=1)],
+def score_tables(classes: Texts, parts: Sequence[tuple[Ints, Floats]]) -> dict[str, pd.DataFrame]:
+    """From the labels and probabilities of each fold, or of one test set."""
+    labels, probabilities = np.concatenate([part[0] for part in parts]), np.vstack([part[1] for part in parts])
+    return {
+        "roc": _roc_table(classes, parts),
+        "confusion": _confusion_table(classes, labels, probabilities),
+        "calibration": _calibration_table(classes, labels, probabilities),
     }
-    return pd.concat([pd.DataFrame(known, means.index), means], axis="columns")
 
 
-def roc_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
+def _roc_table(classes: Texts, parts: Sequence[tuple[Ints, Floats]]) -> pd.DataFrame:
     """Each class against the rest, averaged over the folds so that the area is the reported AUC."""
     grid = np.linspace(0, 1, 101)
     tables = []
-    for label, name in enumerate(task.classes):
-        scored = [r for r in results if 0 < (r.labels == label).mean() < 1]
-        curves = [np.interp(grid, *roc_curve(r.labels == label, r.probabilities[:, label])[:2]) for r in scored]
-        points = {"false_positive_rate": np.r_[0, grid], "sensitivity": np.r_[0, np.mean(curves, axis=0)]}
-        tables.append(pd.DataFrame({"class": name, **points}))
+    for label, name in enumerate(classes):
+        scored = [(labels == label, p[:, label]) for labels, p in parts if 0 < (labels == label).mean() < 1]
+        if curves := [np.interp(grid, *roc_curve(*part)[:2]) for part in scored]:
+            points = {"false_positive_rate": np.r_[0, grid], "sensitivity": np.r_[0, np.mean(curves, axis=0)]}
+            tables.append(pd.DataFrame({"class": name, **points}))
     return pd.concat(tables)
 
 
-def confusion_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
-    labels, probabilities = pooled(results)
-    counts = confusion(labels, probabilities.argmax(axis=1), len(task.classes))
-    cells = pd.MultiIndex.from_product([task.classes, task.classes], names=["class", "call"])
-    return pd.DataFrame({"share": (counts / counts.sum(axis=1, keepdims=True)).ravel()}, cells).reset_index()
+def _confusion_table(classes: Texts, labels: Ints, probabilities: Floats) -> pd.DataFrame:
+    counts = confusion(labels, probabilities.argmax(axis=1), len(classes))
+    cells = pd.MultiIndex.from_product([classes, classes], names=["class", "call"])
+    return pd.DataFrame({"share": (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()}, cells).reset_index()
 
 
-def calibration_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
+def _calibration_table(classes: Texts, labels: Ints, probabilities: Floats) -> pd.DataFrame:
     """Predicted against observed shares, in bins of equal size."""
-    labels, probabilities = pooled(results)
     rows = [
         (name, probabilities[members, label].mean(), (labels[members] == label).mean())
-        for label, name in enumerate(task.classes)
-        for members in np.array_split(np.argsort(probabilities[:, label]), CALIBRATION_BINS)
+        for label, name in enumerate(classes)
+        for members in np.array_split(np.argsort(probabilities[:, label]), min(CALIBRATION_BINS, len(labels)))
     ]
     return pd.DataFrame(rows, columns=["class", "predicted", "observed"])

@@ -32,9 +32,12 @@ def auc_interval(fold_aucs: Floats, folds: int, class_sizes: Ints) -> tuple[floa
     observed = float(np.nanmean(fold_aucs))
     expected = folds * float(auc_variance(observed, class_sizes))
     excess = max(1.0, float(np.nanvar(fold_aucs, ddof=1)) / expected) if expected > 0 else 1.0
+    return auc_interval_of_test_set(observed, class_sizes, refitting_factor(folds) * excess)
+
+
+def auc_interval_of_test_set(observed: float, class_sizes: Ints, inflation: float = 1) -> tuple[float, float]:
     candidates = np.linspace(0, 1, 10_001)
-    variance = auc_variance(candidates, class_sizes) * refitting_factor(folds) * excess
-    plausible = candidates[(candidates - observed) ** 2 <= _Z**2 * variance]
+    plausible = candidates[(candidates - observed) ** 2 <= _Z**2 * inflation * auc_variance(candidates, class_sizes)]
     return float(plausible.min(initial=observed)), float(plausible.max(initial=observed))
 
 

@@ -43,6 +43,9 @@ def shuffled_aucs(
 ) -> list[float]:
     """Rerun the whole validation on shuffled labels: `shuffles` times, or else until the answer is clear."""
 
+    # With two classes calibration cannot change the AUC, so the shuffles are spared it.
+    recipe = replace(recipe, calibrate=len(task.classes) > 2)
+
     def calls() -> Iterator[Callable[[], tuple[int, bool, float]]]:
         for index in range(shuffles or MOST_SHUFFLES):
             shuffled = shuffle_labels(task, np.random.default_rng([recipe.seed, index]))

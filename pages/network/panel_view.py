@@ -19,7 +19,7 @@ SEARCH, VIEW, LAYERS, DETAILS, LEGEND = "gene-search", "class-view", "layers", "
 ALL_CLASSES = "all"
 
 
-def layout(context: Context) -> Component:
+def live_view(context: Context) -> list[Component]:
     run = context.run
     genes = gene_network.network_genes(run)
     links = gene_network.links_among(run, genes.index)
@@ -35,9 +35,7 @@ def layout(context: Context) -> Component:
         html.Hr(),
         html.Div(id=DETAILS),
     ]
-    ends = [Column("gene_a", "Gene"), Column("gene_b", "Linked to"), Column("layer", "Layer", width=1.3)]
-    charts = method_charts(run, "network", span=5)
-    return grid(
+    return [
         graphs.graph_card(
             "The panel and its neighbours",
             GRAPH,
@@ -47,16 +45,21 @@ def layout(context: Context) -> Component:
             span=9,
         ),
         html.Section(controls, className="panel-card side", style=columns(3)),
-        table_card(
-            "Links",
-            links,
-            [*ends, Column("weight", "Weight", ".2f")],
-            "Every link drawn above.",
-            span=7 if charts else 12,
-            rows=8,
-        ),
-        *charts,
-    )
+    ]
+
+
+def layout(context: Context) -> Component:
+    run = context.run
+    links = gene_network.links_among(run, gene_network.network_genes(run).index)
+    listed = [
+        Column("gene_a", "Gene"),
+        Column("gene_b", "Linked to"),
+        Column("layer", "Layer", width=1.3),
+        Column("weight", "Weight", ".2f"),
+    ]
+    charts = method_charts(run, "network", span=5)
+    table = table_card("Links", links, listed, "Every link drawn above.", span=7 if charts else 12, rows=8)
+    return grid(*live_view(context), table, *charts)
 
 
 @callback(Output(SEARCH, "value"), Input(graphs.part_id("view", GRAPH), "tapNodeData"), prevent_initial_call=True)

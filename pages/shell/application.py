@@ -15,7 +15,18 @@ from markerloom.pages.shell.frame import frame
 from markerloom.pages.shell.page import PAGES
 from markerloom.pages.shell.uploads import clear_old_uploads, receive_upload
 
-PAGE_MODULES = ("cohort", "discover", "panel", "network", "clusters", "perturbation", "enrichment", "compare")
+PAGE_MODULES = (
+    "cohort",
+    "discover",
+    "panel",
+    "network",
+    "clusters",
+    "perturbation",
+    "enrichment",
+    "compare",
+    "patient",
+    "present",
+)
 
 
 def create_app() -> dash.Dash:
@@ -30,7 +41,7 @@ def create_app() -> dash.Dash:
         use_pages=True,
         pages_folder="",
         assets_folder=str(Path(__file__).parents[2] / "assets"),
-        assets_path_ignore=["vendor"],
+        assets_path_ignore=["vendor", "report"],
         suppress_callback_exceptions=True,
         include_pages_meta=False,
         background_callback_manager=dash.DiskcacheManager(diskcache.Cache(data_folder("callbacks"))),

@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from markerloom.engine.errors import InputError
+from markerloom.engine.io.scale import Scale
 from markerloom.engine.knowledge.paths import DEMO
-from markerloom.engine.runs.request import DEFAULT_FOLDS, DEFAULT_REPEATS
+from markerloom.engine.runs.request import DEFAULT_FOLDS, DEFAULT_REPEATS, Source
 
 
 def option(description: str, metavar: str | None = None) -> typer.models.OptionInfo:
@@ -22,9 +23,7 @@ def request_fields(
     samples: Annotated[Path | None, option("A table with a row for each sample.", "FILE")] = None,
     label: Annotated[str | None, option("The outcome's column in the sample table.", "COLUMN")] = None,
     platform: Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")] = None,
-    scale: Annotated[
-        Literal["log", "counts", "linear", "intensities"] | None, option("The values' scale; detected if not given.")
-    ] = None,
+    scale: Annotated[Scale | None, option("The values' scale; detected if not given.")] = None,
     patient: Annotated[str | None, option("The column of patient ids; found if not given.", "COLUMN")] = None,
     reference: Annotated[str | None, option("The reference samples, such as tissue=normal.", "COLUMN=VALUE")] = None,
     stages: Annotated[
@@ -46,14 +45,8 @@ def request_fields(
     device: Annotated[Literal["auto", "cpu", "cuda"], option("Where graph networks are trained.")] = "auto",
     workers: Annotated[int | None, option("Fits at once; by default, as cores and free memory allow.", "N")] = None,
 ) -> dict[str, Any]:
-    source = {
-        "expression": expression if expression == DEMO else absolute(Path(expression)),
-        "samples": absolute(samples),
-        "platform": absolute(platform),
-        "scale": scale,
-    }
     return {
-        "source": source,
+        "source": source_of(expression, samples, platform, scale),
         "label": label,
         "patient": patient,
         "reference": reference,
@@ -87,6 +80,11 @@ def with_request_options(command: Callable[..., None]) -> Callable[..., None]:
     vars(wrapper)["__signature__"] = inspect.Signature(parameters)
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def source_of(expression: str, samples: Path | None, platform: Path | None, scale: Scale | None) -> Source:
+    path = expression if expression == DEMO else str(absolute(Path(expression)))
+    return Source(expression=path, samples=absolute(samples), platform=absolute(platform), scale=scale)
 
 
 def absolute(path: Path | None) -> str | None:

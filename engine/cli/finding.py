@@ -1,34 +1,20 @@
-"""The commands that need no dashboard."""
+"""The commands that find and compare panels."""
 
 import shlex
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from rich import progress as bars
-from rich.console import Console
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.cli.common import clear_errors, commands, progress_bar
+from markerloom.engine.cli.options import assignments, listed, option, with_request_options
 from markerloom.engine.methods.registry import DEFAULT_METHOD, METHODS, find_method
-from markerloom.engine.options import assignments, listed, option, with_request_options
 from markerloom.engine.runs.folder import Comparison
 from markerloom.engine.runs.progress import Progress
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.summary import Summary
 
-commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 Destination = Annotated[Path, option("A new folder for the result.", "DIR")]
-
-
-@contextmanager
-def clear_errors() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
 
 
 # The commands import their pipelines when called, so that help and the dashboard start without scikit-learn.
@@ -104,25 +90,6 @@ def methods() -> None:
         typer.echo(f"{method.name}: {method.description}")
         for name, field in method.settings.model_fields.items():
             typer.echo(f"    {name}={field.default}  {field.title}. {field.description}")
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[Progress], None]]:
-    """A bar on a terminal. Elsewhere, a line for each stage once the input has been accepted."""
-    console = Console(stderr=True)
-    columns = bars.BarColumn(20), bars.TaskProgressColumn(), bars.TextColumn("{task.description}", markup=False)
-    announced = {Progress().stage}
-    with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-
-        def show(progress: Progress) -> None:
-            text = " | ".join(filter(None, [progress.stage, progress.detail, progress.time_left, progress.device]))
-            bar.update(task, completed=progress.fraction, description=text)
-            if not console.is_terminal and progress.stage not in announced:
-                announced.add(progress.stage)
-                typer.echo(f"{progress.fraction:4.0%} {progress.stage}", err=True)
-
-        yield show
 
 
 def _digest(summary: Summary) -> str:

@@ -1,0 +1,84 @@
+"""Are the probabilities calibrated, and are unsuitable samples refused? Usage: python benchmarks/safety.py"""
+
+import numpy as np
+import pandas as pd
+from tasks import load_cohort, load_task
+
+from markerloom.engine import PanelClassifier, simulate_cohort
+from markerloom.engine.fitting import fit_panel
+from markerloom.engine.methods.base import Recipe
+from markerloom.engine.prediction.calls import NO_CALL, TOO_CLOSE, call_samples
+from markerloom.engine.validation.cross_validation import fit_fold
+from markerloom.engine.validation.folds import draw_folds
+from markerloom.engine.validation.metrics import macro_auc
+
+RECIPE, NO_SYMBOLS = Recipe("auto", 10), pd.Series(dtype="str")
+DISTORTIONS = {
+    "none": lambda x: x,
+    **{f"{shift:+}": lambda x, shift=shift: x + shift for shift in (-2, -1, -0.5, 0.5, 1, 2)},
+    **{f"x{factor}": lambda x, factor=factor: x * factor for factor in (0.7, 1.1, 1.5)},
+    "unlogged": lambda x: 2**x,
+}
+
+
+def distortions():
+    rows = []
+    for name in ("leukemia", "prostate", "colon", "dlbcl", "all4", "lung", "luad_subtype", "brca_subtype"):
+        task = load_task(name)
+        for fold in draw_folds(task, 5):
+            panel, x, labels = fit_fold(task, fold, RECIPE).panel, task.frame(fold.test), task.labels[fold.test]
+            own = [gene.column for gene in panel.profile.genes]
+            cases = {
+                (file, kind): distort(x[columns])
+                for file, columns in [("full", x.columns), ("panel", own)]
+                for kind, distort in DISTORTIONS.items()
+            }
+            for (file, kind), values in (cases | {("full", "3 missing"): x.drop(columns=own[::4])}).items():
+                table = call_samples(panel, values, NO_SYMBOLS).table
+                refused, auc = table["call"] == NO_CALL, macro_auc(labels, table.filter(like="p_").to_numpy())
+                unsuitable, safe = (
+                    refused & (table["reason"] != TOO_CLOSE),
+                    refused | (table["call"] == task.classes[labels]),
+                )
+                rows.append((name, file, kind, unsuitable.mean(), 1 - refused.mean(), safe.mean(), auc))
+    table = pd.DataFrame(rows, columns=["task", "file", "distortion", "unsuitable", "called", "safe", "auc"])
+    print(
+        "Held-out samples as they are:",
+        table.query("distortion == 'none'").pivot_table(["unsuitable", "called", "safe"], "task", "file").round(3),
+        sep="\n",
+    )
+    by_task = (
+        table.groupby(["file", "distortion", "task"], sort=False)[["safe", "auc"]]
+        .mean()
+        .groupby(level=[0, 1], sort=False)
+    )
+    print(
+        "Refused or called rightly, over the tasks:",
+        by_task.agg({"safe": ["mean", "min"], "auc": "mean"}).round(3),
+        sep="\n",
+    )
+
+
+def wrong_tissue():
+    for trained, other in [("luad_subtype", "tcga_brca"), ("all4", "prostate_singh"), ("brca_subtype", "tcga_luad")]:
+        cohort = load_cohort(other)
+        table = call_samples(fit_panel(load_task(trained), RECIPE).panel, cohort.expression, cohort.genes).table
+        print(f"{trained} on {other}: {(table['call'] == NO_CALL).mean():.1%} refused")
+
+
+def calibration():
+    for method in ("auto", "lasso", "supernode"):
+        errors = []
+        for seed, effect in enumerate(np.linspace(0, 1.2, 12)):
+            cohort = simulate_cohort(samples=5200, effect=effect, seed=seed).cohort
+            x, y = cohort.expression, cohort.samples["class"]
+            predicted = PanelClassifier(method).fit(x[:200], y[:200]).predict_proba(x[200:])[:, 1]
+            gaps = pd.Series(predicted - (y[200:] == "class 2").to_numpy()).groupby(np.minimum(predicted // 0.1, 9))
+            errors.append(gaps.sum().abs().sum() / len(predicted))
+        print(f"{method}: ten-bin calibration error {np.mean(errors):.3f} on average, {max(errors):.3f} at worst")
+
+
+if __name__ == "__main__":
+    wrong_tissue()
+    calibration()
+    distortions()

@@ -1,0 +1,150 @@
+"""The cards of a run that the pages, the slides and the report all show."""
+
+import pandas as pd
+from dash import html
+from dash.development.base_component import Component
+
+from markerloom.components import panel_figures, validation_figures
+from markerloom.components.cards import key_figures, notice
+from markerloom.components.evidence_figures import removal_curves
+from markerloom.components.figures import figure_card
+from markerloom.components.palette import class_colours
+from markerloom.components.runs import FINDINGS
+from markerloom.engine.prediction.batches import Batch
+from markerloom.engine.runs.folder import Run
+from markerloom.engine.runs.summary import Summary
+
+Height = int | str
+
+MODELS = {"panel": "the panel", "graph": "the graph network"}
+MEASURES = {
+    "probability_change": (
+        "Confidence",
+        "Change in the true class's probability",
+        "A solid line that falls faster than its dotted twin shows that the model relies on them.",
+    ),
+    "flipped": (
+        "Calls that change",
+        "Share of calls",
+        "The share of held-out samples whose call differs from the intact model's.",
+    ),
+    "relative_score_change": (
+        "Raw class score",
+        "Median relative change",
+        "The true class's score before it becomes a probability.",
+    ),
+}
+
+
+def verdict(summary: Summary, is_pending: bool = False) -> Component:
+    if summary.verdict:
+        sentence = notice(summary.verdict.sentence, FINDINGS[summary.verdict.finding][0])
+    elif is_pending:
+        sentence = notice("The verdict will follow: the whole method is being rerun on shuffled labels.")
+    else:
+        sentence = notice(
+            "This panel was not compared with chance. Rerun it with label shuffles for a verdict.", "warn"
+        )
+    return html.Div(sentence, className="verdict")
+
+
+def caveat(summary: Summary) -> Component | None:
+    return notice(summary.validation.caveat, "warn") if summary.validation.caveat else None
+
+
+def headline(summary: Summary) -> Component:
+    scores, cohort = summary.validation, summary.cohort
+    low, high = scores.auc_interval
+    figures = [
+        ("AUC on held-out patients", f"{scores.auc:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
+        ("Accuracy", f"{scores.accuracy:.0%}", f"{scores.majority_rate:.0%} by guessing the largest class"),
+        ("Stability", f"{scores.stability:.2f}", f"1 if every fold chose the same {summary.unit}"),
+        (
+            "Patients",
+            f"{cohort.patients:,}",
+            f"{scores.folds} folds, {scores.repeats} repeat{'s' * (scores.repeats > 1)}",
+        ),
+    ]
+    return key_figures(figures)
+
+
+def score_cards(
+    source: Run | Batch, classes: list[str], suffix: str = "", span: int = 4, height: Height = 290
+) -> list[Component]:
+    """ROC, confusion and calibration, of a run's folds or of an external cohort."""
+    contents = {
+        "ROC curve": (
+            validation_figures.roc(source.table("roc"), classes),
+            "The nearer the top left corner, the better; the diagonal is chance.",
+        ),
+        "Calls": (
+            validation_figures.confusion(source.table("confusion")),
+            "Each row shows the likeliest class of one class's held-out samples.",
+        ),
+        "Calibration": (
+            validation_figures.calibration(source.table("calibration"), classes),
+            "On the diagonal, a probability of 80% comes true 80% of the time.",
+        ),
+    }
+    return [figure_card(title + suffix, *content, span=span, height=height) for title, content in contents.items()]
+
+
+def chance_card(summary: Summary, height: Height = 290) -> Component:
+    reading = "A real panel lies to the right of the grey dots; its line is the 95% interval."
+    return figure_card("Against chance", validation_figures.against_chance(summary), reading, height=height)
+
+
+def size_card(run: Run) -> Component:
+    reading = f"Where a curve flattens, more {run.summary.unit} add little; the dashed line is this panel."
+    return figure_card("Score against size", validation_figures.score_by_size(run), reading)
+
+
+def heat_map_card(run: Run, height: Height | None = None, span: int = 12) -> Component:
+    reading = "Each column is a sample. These samples chose the panel, so the contrast flatters it."
+    height = height or min(110 + 22 * max(len(run.summary.panel), 5), 800)
+    return figure_card("Heat map", panel_figures.heat_map(run), reading, span=span, height=height)
+
+
+def survival_card(run: Run) -> Component | None:
+    if "survival" not in run.table_names:
+        return None
+    table = run.table("survival")
+    reading = f"Kaplan-Meier curves by each patient's held-out call; log-rank p = {table['log_rank_p'].iloc[0]:.2g}."
+    return figure_card("Follow-up", validation_figures.survival(table, run.classes), reading, span=12, height=320)
+
+
+def _experiment_names(table: pd.DataFrame) -> pd.Series:
+    return table["unit"].str.capitalize() + " from " + table["model"].map(MODELS)
+
+
+def experiments(run: Run) -> list[str]:
+    return (
+        _experiment_names(run.table("perturbation").sort_values(["model", "unit"], ascending=[True, False]))
+        .unique()
+        .tolist()
+    )
+
+
+def experiment_rows(run: Run, experiment: str) -> pd.DataFrame:
+    table = run.table("perturbation")
+    return table[_experiment_names(table) == experiment]
+
+
+def removal_cards(run: Run, experiment: str, height: Height = 380) -> list[Component]:
+    table, colours = experiment_rows(run, experiment), class_colours(run.classes)
+    return [
+        figure_card(title, removal_curves(table, measure, axis, colours), reading, height=height)
+        for measure, (title, axis, reading) in MEASURES.items()
+    ]
+
+
+def removal_sentence(run: Run, experiment: str) -> Component:
+    table = experiment_rows(run, experiment)
+    removed, unit = max(1, table["removed"].max() // 2), table["unit"].iloc[0]
+    what = f"{removed} {unit}" if removed > 1 else unit.removesuffix("s")
+    change = -100 * table[table["removed"] == removed].groupby("order")["probability_change"].mean()
+    return notice(
+        f"Without the top {what}, the probability of the true class {'falls' if change['top'] >= 0 else 'rises'} by "
+        f"{abs(change['top']):.1f} points on held-out samples; with random ones removed it "
+        f"{'falls' if change['random'] >= 0 else 'rises'} by {abs(change['random']):.1f}."
+    )

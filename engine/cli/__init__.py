@@ -1,0 +1,1 @@
+"""The commands that need no dashboard. Importing a module of this package adds its commands."""

@@ -1,0 +1,84 @@
+"""The commands that use a finished run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from markerloom.engine.cli.common import clear_errors, commands
+from markerloom.engine.cli.options import option, source_of
+from markerloom.engine.io.scale import Scale
+from markerloom.engine.runs.archive import pack
+from markerloom.engine.runs.folder import open_result
+from markerloom.engine.storage import to_tsv, write_new_file
+
+PanelFile = Annotated[Path, typer.Argument(metavar="PANEL", help="The panel.json of a run.")]
+Expression = Annotated[str, typer.Argument(help="The new samples' expression, in any format that `run` reads.")]
+Platform = Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")]
+Samples = Annotated[Path | None, option("A table with a row for each sample.", "FILE")]
+ScaleName = Annotated[Scale | None, option("The values' scale.")]
+NewFile = Annotated[Path, option("A new file for the result.", "FILE")]
+
+
+@commands.command()
+@clear_errors()
+def predict(
+    panel: PanelFile,
+    expression: Expression,
+    out: NewFile,
+    platform: Platform = None,
+    samples: Samples = None,
+    label: Annotated[str | None, option("The true classes' column, to validate the panel on.", "COLUMN")] = None,
+    scale: ScaleName = None,
+) -> None:
+    """Call new samples with a frozen panel. For research use only."""
+    from markerloom.engine.panel import Panel
+    from markerloom.engine.prediction.new_samples import score_cohort
+
+    frozen = Panel.load(panel)
+    scored = score_cohort(frozen, source_of(expression, samples, platform, scale), label)
+    table = scored.calls.table
+    write_new_file(out, to_tsv(table, float_format=None).encode())
+    lines = [f"Note: {repair}" for repair in scored.cohort.repairs]
+    lines += [f"{count} called {name}" for name, count in table["call"][table["reason"] == ""].value_counts().items()]
+    lines += [f"{count} not called, as {why}" for why, count in table["reason"].value_counts().items() if why]
+    if external := scored.external:
+        low, high = external.auc_interval
+        earlier = f", against {frozen.origin.auc:.3f} in cross-validation" if frozen.origin else ""
+        right = (
+            "" if external.accuracy_of_calls is None else f", and {external.accuracy_of_calls:.0%} of calls were right"
+        )
+        lines.append(
+            f"AUC {external.auc:.3f} (95% interval {low:.2f} to {high:.2f}) on {external.samples} samples{earlier}"
+        )
+        lines.append(f"{external.called:.0%} of them got a call{right}")
+    typer.echo("\n".join([*lines, f"Saved in {out}. For research use only."]))
+
+
+@commands.command()
+@clear_errors()
+def recalibrate(
+    panel: PanelFile,
+    expression: Expression,
+    label: Annotated[str, option("The true classes' column.", "COLUMN")],
+    out: NewFile,
+    platform: Platform = None,
+    samples: Samples = None,
+    scale: ScaleName = None,
+) -> None:
+    """Make a new panel for another laboratory's scale, from a few of its samples of known class."""
+    from markerloom.engine.panel import Panel
+    from markerloom.engine.prediction import new_samples
+
+    adjusted = new_samples.recalibrate(Panel.load(panel), source_of(expression, samples, platform, scale), label)
+    write_new_file(out, adjusted.model_dump_json().encode())
+    typer.echo(f"Saved in {out}. Validate it on other samples than these.")
+
+
+@commands.command()
+@clear_errors()
+def export(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")], out: NewFile) -> None:
+    """Pack a run into one zip file. It holds the samples' ids and some of their values."""
+    open_result(folder)
+    write_new_file(out, pack(folder))
+    typer.echo(f"Saved in {out}")

@@ -1,0 +1,1 @@
+"""Applying a frozen panel to new samples, and refusing those it does not suit."""

@@ -1,0 +1,40 @@
+"""How far a panel's scores can be believed, judged inside the training part."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.methods.auto import rank_genes
+from markerloom.engine.panel import fit_scores
+from markerloom.engine.training import Training
+from markerloom.engine.validation.inner import inner_folds
+
+# Never zero, so that even a useless panel still ranks samples.
+LEAST, MOST = 0.02, 8.0
+
+
+def sharpness(training: Training, candidates: Floats, size: int, seed: int) -> float:
+    """The factor on the class scores that gives the best likelihood on inner folds.
+
+    A panel separates the samples that chose it even when they hold no signal, so each inner fold selects afresh
+    from all `candidates`. It does so by `auto`, which stands in for methods too slow to repeat.
+    """
+    labels, scores, held_out = training.labels, [], []
+    for fold in inner_folds(training, seed):
+        values = candidates[fold.train]
+        chosen = rank_genes(values, labels[fold.train], np.zeros(0, int), size)[0][:size]
+        centres, spreads, weights, intercepts = fit_scores(values[:, chosen], labels[fold.train])
+        scores.append((candidates[np.ix_(fold.test, chosen)] - centres) / spreads @ weights.T + intercepts)
+        held_out.append(labels[fold.test])
+    if not scores:
+        return LEAST
+    counts, truth, score = np.bincount(labels), np.concatenate(held_out), np.vstack(scores)
+    # Platt's softened targets keep the factor finite when the folds make no mistake.
+    doubt = (1 / (counts[truth] + 2))[:, None]
+    targets = np.where(truth[:, None] == np.arange(len(counts)), 1 - doubt, doubt / (len(counts) - 1))
+
+    def loss(factor: float) -> float:
+        return -float((targets * log_softmax(factor * score + np.log(counts), axis=1)).sum())
+
+    return float(minimize_scalar(loss, bounds=(LEAST, MOST), options={"xatol": 1e-3}).x)

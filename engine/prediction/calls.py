@@ -1,0 +1,97 @@
+"""A call for each sample, or "no call" with the reason. A sample's result depends on that sample alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.features import Gene
+from markerloom.engine.panel import Panel
+
+NO_CALL = "no call"
+TOO_CLOSE = "it is too close to call"
+NO_SIGNAL = "the panel did no better than chance"
+MOST_MISSING = 0.2
+# The likeliest class must be at least this many times as likely as the next.
+CLEAR_ODDS = 2
+
+
+@dataclass(frozen=True)
+class Calls:
+    """`table` has `sample`, `call`, `reason` and `p_CLASS`; `contributions` has a row for each sample and feature."""
+
+    table: pd.DataFrame
+    contributions: pd.DataFrame
+
+
+def match_genes(x: pd.DataFrame, symbols: pd.Series, genes: Sequence[Gene]) -> Floats:
+    """Each gene's values by its own column, else by symbol, else missing. Of several probes, each sample's highest."""
+    names = symbols.reindex(x.columns).to_numpy(object, na_value=None)
+    own = x.columns.get_indexer([gene.column for gene in genes]) if genes else []
+    wanted, probes = {gene.name for gene in genes}, dict[str, list[int]]()
+    for position, name in enumerate(names):
+        if name in wanted:
+            probes.setdefault(name, []).append(position)
+    source, values = x.to_numpy(), np.full((len(x), len(genes)), np.nan)
+    for index, (gene, position) in enumerate(zip(genes, own, strict=True)):
+        # Another platform may use the same id for another gene.
+        is_own = position >= 0 and (names[position] in (None, gene.name) or gene.name == gene.column)
+        if columns := [position] if is_own else probes.get(gene.name):
+            values[:, index] = np.fmax.reduce(source[:, columns], axis=1)
+    return values
+
+
+def on_training_scale(panel: Panel, x: pd.DataFrame, symbols: pd.Series, genes: Sequence[Gene]) -> Floats:
+    values = match_genes(x, symbols, genes)
+    if panel.recalibration is None:
+        return values
+    return panel.recalibration.slope * values + [panel.recalibration.offsets.get(gene.name, np.nan) for gene in genes]
+
+
+def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series) -> Calls:
+    profile = panel.checked_profile()
+    values = on_training_scale(panel, x, symbols, profile.genes)
+    statistics = profile.statistics(on_training_scale(panel, x, symbols, profile.landmarks))
+    measured = pd.DataFrame(values, columns=[gene.column for gene in profile.genes])
+    probabilities = panel.probabilities(measured)
+    calls, gaps = probabilities.argmax(axis=1), np.isnan(values)
+    levelled = panel.probabilities(measured.sub(statistics["level"].fillna(0), axis="index")).argmax(axis=1)
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+
+    def reason(row: int) -> str:
+        if gaps[row].mean() > MOST_MISSING:
+            absent = [gene.name for gene, gap in zip(profile.genes, gaps[row], strict=True) if gap]
+            return f"it lacks {len(absent)} of the panel's {len(profile.genes)} genes ({', '.join(absent[:6])})"
+        own = statistics.iloc[row]
+        if fault := profile.profile_fault(own) or profile.panel_fault(values[row], calls[row], own.notna().all()):
+            return fault
+        if panel.origin and panel.origin.is_chance:
+            return NO_SIGNAL
+        # A call that a change of overall level would overturn rests on that level, and not on the panel.
+        return TOO_CLOSE if first[row] < max(0.5, CLEAR_ODDS * second[row]) or levelled[row] != calls[row] else ""
+
+    reasons = np.array([reason(row) for row in range(len(x))], dtype=object)
+    table = pd.DataFrame(
+        {"sample": x.index, "call": np.where(reasons == "", np.array(panel.classes, object)[calls], NO_CALL)}
+    )
+    table[[f"p_{name}" for name in panel.classes]] = np.where(gaps.all(axis=1, keepdims=True), np.nan, probabilities)
+    table = table.assign(reason=reasons, missing_genes=gaps.sum(axis=1))
+    return Calls(table, _contributions(panel, measured, probabilities, x.index))
+
+
+def _contributions(panel: Panel, measured: pd.DataFrame, probabilities: Floats, samples: pd.Index) -> pd.DataFrame:
+    """Each feature's part in the log-odds of the likeliest class over the next."""
+    runner_up, likeliest = np.argsort(probabilities, axis=1, kind="stable")[:, -2:].T
+    weights, classes, count = np.array(panel.weights), np.array(panel.classes, object), len(panel.features)
+    parts = panel.sharpness * panel.standardised(measured) * (weights[likeliest] - weights[runner_up])
+    return pd.DataFrame(
+        {
+            "sample": samples.repeat(count),
+            "feature": np.tile(panel.names, len(samples)),
+            "contribution": parts.ravel(),
+            "for": classes[likeliest].repeat(count),
+            "against": classes[runner_up].repeat(count),
+        }
+    )

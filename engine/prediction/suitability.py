@@ -1,0 +1,115 @@
+"""What the training samples looked like, to tell whether a new sample is one of their kind."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy.special import chdtri
+
+from markerloom.engine.arrays import Floats
+from markerloom.engine.features import Gene, training_means
+from markerloom.engine.knowledge.genes import gene_descriptions
+from markerloom.engine.ranking.correlation import class_means
+from markerloom.engine.training import Training
+
+LANDMARKS, FEWEST_LANDMARKS = 300, 20
+DEVIATIONS = 4.5
+# How much better, in squared distance, another class on a shifted scale may fit before the call is withheld.
+SHIFT_EVIDENCE = 3
+
+_PROFILE_FAULTS = {
+    "level": "its values are shifted against the training samples'",
+    "slope": "its values are on another scale than the training samples'",
+    "misfit": "its profile is unlike the training samples', as with another tissue or platform",
+}
+
+
+class Profile(BaseModel, frozen=True):
+    """The panel's genes by class, and landmark genes from the whole range of expression with their usual limits."""
+
+    genes: list[Gene]
+    class_means: list[list[float]]
+    covariance: list[list[float]]
+    distance_limit: float
+    landmarks: list[Gene]
+    landmark_spreads: list[float]
+    limits: dict[str, tuple[float, float]]
+
+    @classmethod
+    def fit(cls, training: Training, names: Sequence[str]) -> "Profile":
+        own = training.positions(names)
+        values = training.values[:, own].astype(float)
+        means = class_means(values, training.labels)
+        within = values - means[training.labels]
+        covariance = 0.8 * within.T @ within / len(within) + 0.2 * np.diag(values.var(axis=0))
+        distances = np.einsum("sg,gs->s", within, np.linalg.solve(covariance, within.T)) / len(own)
+        # New samples lie farther out than those that the covariance was fitted to.
+        limit = max(np.quantile(distances, 0.98), chdtri(len(own), 0.002) / len(own)) * (1.2 + len(own) / len(within))
+
+        others = np.setdiff1d(np.arange(len(training.names)), own)
+        # Genes with a symbol can be found on other platforms too.
+        named = others[[name in gene_descriptions() for name in training.names[others]]] if len(others) else others
+        others = named if len(named) >= LANDMARKS else others
+        by_level = others[np.argsort(training.means[others], kind="stable")]
+        marks = by_level[np.linspace(0, len(others) - 1, min(LANDMARKS, len(others))).astype(int)]
+        spreads = training.values[:, marks].std(axis=0)
+        spreads = np.hypot(spreads, 0.5 * np.median(spreads)) if len(marks) else spreads
+        usual = _profile_statistics(training.values[:, marks], training.means[marks], spreads)
+        return cls(
+            genes=[training.gene(index) for index in own],
+            class_means=means.tolist(),
+            covariance=covariance.tolist(),
+            distance_limit=limit,
+            landmarks=[training.gene(index) for index in marks],
+            landmark_spreads=spreads.tolist(),
+            limits={name: _limits(column) for name, column in usual.dropna().items() if len(column)},
+        )
+
+    def statistics(self, landmarks: Floats) -> pd.DataFrame:
+        """Missing for samples that hold too few landmarks."""
+        return _profile_statistics(landmarks, training_means(self.landmarks), np.array(self.landmark_spreads))
+
+    def profile_fault(self, statistics: pd.Series) -> str:
+        for name, (centre, margin) in self.limits.items():
+            if name in _PROFILE_FAULTS and statistics["share"] > 0:
+                excess = statistics[name] - centre
+                # Fewer landmarks give a noisier figure.
+                if (excess if name == "misfit" else abs(excess)) > margin / statistics["share"] ** 0.25:
+                    return _PROFILE_FAULTS[name]
+        return ""
+
+    def panel_fault(self, values: Floats, call: int, has_landmarks: bool) -> str:
+        """For one sample's panel genes, which may have gaps."""
+        present = ~np.isnan(values)
+        precision = np.linalg.inv(np.array(self.covariance)[np.ix_(present, present)])
+        offsets = (values - np.array(self.class_means))[:, present]
+        distances = np.einsum("cg,gh,ch->c", offsets, precision, offsets)
+        if distances.min() > self.distance_limit * present.sum():
+            return "its panel genes lie outside the range of every class"
+        # With no other genes to show the scale, ask whether a shift of all genes would explain the sample better.
+        shifted = distances - (offsets @ precision.sum(axis=0)) ** 2 / precision.sum()
+        if not has_landmarks and shifted[call] - np.delete(shifted, call).min() > SHIFT_EVIDENCE:
+            return "it also fits another class on a shifted scale"
+        return ""
+
+
+def _profile_statistics(values: Floats, means: Floats, spreads: Floats) -> pd.DataFrame:
+    """Each sample's mean offset from the training means, its slope against them, and its typical |z|."""
+    present = ~np.isnan(values)
+    counts = np.where(present.sum(axis=1) >= FEWEST_LANDMARKS, present.sum(axis=1), np.nan)
+    offsets = np.where(present, values - means, 0).astype(float)
+    centred = (means - (present * means).sum(axis=1, keepdims=True) / counts[:, None]) * present
+    statistics = {
+        "level": offsets.sum(axis=1) / counts,
+        "slope": (offsets * centred).sum(axis=1) / np.maximum(np.square(centred).sum(axis=1), 1e-9),
+        "misfit": np.minimum(np.abs(offsets) / spreads, 5).sum(axis=1) / counts,
+        "share": counts / max(len(means), 1),
+    }
+    return pd.DataFrame(statistics)
+
+
+def _limits(usual: pd.Series) -> tuple[float, float]:
+    """The centre, and the margin around it that holds nearly all training samples with room to spare."""
+    deviations = (usual - usual.median()).abs()
+    return usual.median(), max(DEVIATIONS * 1.4826 * deviations.median(), 1.25 * deviations.quantile(0.98), 1e-6)

@@ -1,0 +1,83 @@
+"""A run in words: the command that repeats it, and a methods paragraph from its real settings."""
+
+import shlex
+
+from markerloom.engine.io.scale import SCALE_REPAIRS
+from markerloom.engine.methods.registry import METHODS
+from markerloom.engine.panel import REGULARISATION
+from markerloom.engine.runs.summary import Summary
+
+REFERENCES = (
+    "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52:239-281.",
+    "Nogueira S, Sechidis K, Brown G (2018). On the stability of feature selection algorithms. JMLR 18:1-54.",
+    "Fang Z, Liu X, Peltz G (2023). GSEApy: a comprehensive package for performing gene set enrichment analysis in "
+    "Python. Bioinformatics 39:btac757.",
+)
+_SINGLE = (
+    "label",
+    "patient",
+    "reference",
+    "stages",
+    "network",
+    "candidates",
+    "method",
+    "size",
+    "folds",
+    "repeats",
+    "permutations",
+    "seed",
+    "device",
+)
+
+
+def replay_command(summary: Summary) -> str:
+    request = summary.request
+    options = [
+        *((name, getattr(request.source, name)) for name in ("samples", "platform", "scale")),
+        *((name, getattr(request, name)) for name in _SINGLE),
+        *(
+            (name.replace("_", "-"), value)
+            for name in ("drop", "clinical", "include", "exclude", "gene_sets")
+            for value in getattr(request, name)
+        ),
+        *(("merge", f"{old}={new}") for old, new in request.merge.items()),
+        *(("setting", f"{name}={value}") for name, value in request.settings.items()),
+    ]
+    words = [word for name, value in options if value is not None for word in (f"--{name}", str(value))]
+    return shlex.join(["markerloom", "run", request.source.expression, *words, "--out", "rerun"])
+
+
+def references(summary: Summary) -> list[str]:
+    source = METHODS[summary.method].source
+    return [*REFERENCES, *([source] if source else [])]
+
+
+def methods_paragraph(summary: Summary) -> str:
+    request, cohort, scores, method = summary.request, summary.cohort, summary.validation, METHODS[summary.method]
+    sizes = ", ".join(f"{count} {name}" for name, count in cohort.class_sizes.items())
+    settings = ", ".join(f"{name} = {value}" for name, value in request.settings.items())
+    low, high = scores.auc_interval
+    sentences = [
+        f"Expression of {cohort.features:,} features in {cohort.patients} patients (samples: {sizes}) was analysed "
+        f"with Markerloom {summary.versions['markerloom']}, with '{request.label}' as the outcome.",
+        SCALE_REPAIRS.get(cohort.scale, "").replace("Read the values", "Markerloom read the values"),
+        f"A panel of {len(summary.panel)} {summary.unit} was selected by the method {method.name}"
+        f"{' [4]' if method.source else ''}{f' ({settings})' if settings else ''}, with the size "
+        f"{'fixed beforehand' if request.size else 'left to the method'}, and fed to a balanced logistic regression "
+        f"(C = {REGULARISATION}) whose probabilities were calibrated on inner folds.",
+        f"The samples with {request.reference} served as the reference group." if method.needs_reference else "",
+        f"{', '.join(request.include)} were forced into the panel." if request.include else "",
+        f"{', '.join(request.exclude)} were kept out of it." if request.exclude else "",
+        f"Every fitted step was repeated inside {scores.folds}-fold cross-validation, stratified by class and grouped "
+        f"by patient (repeats: {scores.repeats}; seed {request.seed}).",
+        f"The mean AUC was {scores.auc:.3f} (95% interval {low:.2f} to {high:.2f}, "
+        f"allowing for refitting [1]) and the stability of the selection {scores.stability:.2f} [2].",
+        scores.caveat,
+    ]
+    if verdict := summary.verdict:
+        sentences.append(
+            f"The score was compared with {len(verdict.shuffled_aucs)} reruns on shuffled labels and with "
+            f"{len(verdict.random_aucs)} random panels."
+        )
+    sentences.append("Gene sets were tested for over-representation among the measured genes with GSEApy [3].")
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,121 @@
+"""The Patient page: one sample's call and what lies behind it, on one printable page."""
+
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import Input, Output, State, callback, dcc, html, no_update
+from dash.development.base_component import Component
+
+from markerloom.components import patient as cards
+from markerloom.components import result_cards
+from markerloom.components.cards import facts, field, grid, key_figures, select
+from markerloom.components.tables import Column, table_card
+from markerloom.engine.prediction.batches import Batch, batches_of
+from markerloom.engine.prediction.calls import NO_CALL
+from markerloom.engine.runs.folder import Run
+from markerloom.pages.patient import scoring
+from markerloom.pages.shell.context import SHOWN, URL, Context
+from markerloom.pages.shell.page import page
+
+SOURCE, SAMPLE, RESULT = "patient-source", "patient-sample", "patient-result"
+CLASS, PREVALENCE, PREDICTIVE = "prevalence-class", "prevalence", "predictive-values"
+COHORT = "cohort"
+
+
+def _source(context: Context) -> Run | Batch:
+    return batches_of(context.run).get(context.query.get("batch", ""), context.run)
+
+
+@page("/patient", "Patient", "person", "What about this person?")
+def layout(context: Context) -> Component:
+    run, source = context.run, _source(context)
+    sources = {COHORT: "The cohort, each held out"} | {key: batch.note.name for key, batch in batches_of(run).items()}
+    samples = source.table("predictions")["sample"].tolist()
+    printing: dict[str, Any] = {"data-print": "page"}
+    toolbar = [
+        field("Samples", select(SOURCE, sources, context.query.get("batch"))),
+        field("Sample", dcc.Dropdown(samples, samples[0], id=SAMPLE, clearable=False)),
+        html.Div(scoring.dialog(), className="ms-auto"),
+        html.Button("Print", className="btn btn-primary", **printing),
+    ]
+    listed = [Column("sample", "Sample", width=1.3), Column("call", "Call")]
+    listed += [Column(f"p_{name}", name, ".3f", 0.7) for name in run.classes] + [
+        Column("reason", "Why no call", width=3)
+    ]
+    table = table_card(
+        "All these samples",
+        source.table("predictions"),
+        listed,
+        "The probabilities rank samples even where there is no call.",
+    )
+    rest = grid(*_external_cards(run, source), table)
+    return grid(html.Div(toolbar, className="toolbar"), grid(id=RESULT), html.Div(rest, className="not-printed"))
+
+
+def _external_cards(run: Run, source: Run | Batch) -> list[Component]:
+    if not isinstance(source, Batch) or (external := source.note.external) is None:
+        return []
+    scores, own = run.summary.validation, run.table("predictions").query("call != @NO_CALL")
+    right = "No calls" if external.accuracy_of_calls is None else f"{external.accuracy_of_calls:.0%}"
+    figures = [
+        ("AUC on these samples", f"{external.auc:.2f}", "95% interval {:.2f} to {:.2f}".format(*external.auc_interval)),
+        ("AUC in cross-validation", f"{scores.auc:.2f}", "95% interval {:.2f} to {:.2f}".format(*scores.auc_interval)),
+        (
+            "Given a call",
+            f"{external.called:.0%}",
+            f"{len(own) / len(run.table('predictions')):.0%} in cross-validation",
+        ),
+        (
+            "Calls that were right",
+            right,
+            f"{(own['call'] == own['class']).sum() / max(len(own), 1):.0%} in cross-validation",
+        ),
+    ]
+    return [
+        html.H2("External validation", className="mt-2"),
+        key_figures(figures),
+        *result_cards.score_cards(source, run.classes, ", external"),
+        *result_cards.score_cards(run, run.classes, ", in folds"),
+    ]
+
+
+@callback(
+    Output(URL, "href", allow_duplicate=True), Input(SOURCE, "value"), State(SHOWN, "data"), prevent_initial_call=True
+)
+def choose_source(choice: str, shown: dict[str, str]) -> Any:
+    return no_update if choice == shown.get("batch", COHORT) else Context.of(shown).link("/patient", batch=choice)
+
+
+@callback(Output(RESULT, "children"), Input(SAMPLE, "value"), State(SHOWN, "data"))
+def show_patient(sample: str, shown: dict[str, str]) -> list[Component]:
+    context = Context.of(shown)
+    run, sizes = context.run, context.run.summary.cohort.class_sizes
+    patient = cards.Patient(run, _source(context), sample)
+    if patient.result["call"] == NO_CALL:
+        return [
+            cards.call_card(patient, sample, span=8),
+            cards.comparison_card(patient, span=4),
+            *cards.evidence_cards(patient)[1:],
+        ]
+    name = patient.result["call"]
+    usual = round(100 * sizes[name] / sum(sizes.values()))
+    typed = dbc.Input(id=PREVALENCE, type="number", value=usual, min=0, max=100, step="any")
+    prevalence = cards.prevalence_card(
+        field(f"Prevalence of {name} (%)", typed), dcc.Store(id=CLASS, data=name), html.Div(id=PREDICTIVE)
+    )
+    return [
+        cards.call_card(patient, sample, span=4),
+        prevalence,
+        cards.comparison_card(patient, span=4),
+        *cards.evidence_cards(patient),
+    ]
+
+
+@callback(Output(PREDICTIVE, "children"), Input(PREVALENCE, "value"), State(CLASS, "data"), State(SHOWN, "data"))
+def show_predictive_values(prevalence: float | None, name: str, shown: dict[str, str]) -> Component:
+    if prevalence is None or not 0 < prevalence < 100:
+        return html.P("Give a prevalence between 0 and 100.", className="muted mt-2")
+    positive, negative = cards.predictive_values(Context.of(shown).run, name, prevalence / 100)
+    return facts(
+        {"Such a call is right": cards.percent(positive), "Any other call rules it out": cards.percent(negative)}
+    )

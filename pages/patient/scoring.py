@@ -1,0 +1,94 @@
+"""The dialog that scores new samples, recalibrating the panel first if asked."""
+
+from pathlib import Path
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import Input, Output, State, callback, ctx, dcc, html, no_update
+from dash.development.base_component import Component
+
+from markerloom.components.cards import dialog_with_button, field, fields, file_input, notice, typed_path
+from markerloom.engine.errors import InputError
+from markerloom.engine.panel import Panel
+from markerloom.engine.prediction.batches import score_batch
+from markerloom.engine.runs.folder import PANEL_FILE
+from markerloom.engine.runs.request import Source
+from markerloom.engine.storage import data_folder, new_id, write_new_file
+from markerloom.pages.shell.context import SHOWN, URL, Context
+
+OPEN, DIALOG, SCORE, RECALIBRATE = "score-open", "score-dialog", "score", "recalibrate"
+LABEL, PANEL, PROBLEM, SAVED = "score-label", "score-panel", "score-problem", "recalibrated-panel"
+FILES = {role: f"score-{role}" for role in ("expression", "samples", "platform")}
+
+
+def dialog() -> list[Component]:
+    form = fields(
+        field(
+            "Expression",
+            file_input(FILES["expression"]),
+            "One sample or many, in any format that a cohort can have.",
+            wide=True,
+        ),
+        field("Probe map", file_input(FILES["platform"]), "If the array is another."),
+        field("Recalibrated panel", file_input(PANEL), "In place of this run's own."),
+        field("Sample table", file_input(FILES["samples"]), "With known classes, to validate or recalibrate."),
+        field("Column of the classes", dbc.Input(id=LABEL)),
+    )
+    actions = [
+        dbc.Button("Recalibrate on these", id=RECALIBRATE, color="secondary", outline=True, className="me-2"),
+        dbc.Button("Score", id=SCORE),
+    ]
+    return dialog_with_button(
+        "Score new samples", OPEN, DIALOG, [form, html.Div(id=PROBLEM), dcc.Download(id=SAVED)], html.Div(actions)
+    )
+
+
+@callback(
+    Output(URL, "href", allow_duplicate=True),
+    Output(PROBLEM, "children"),
+    Output(DIALOG, "is_open"),
+    Output(PANEL, "value"),
+    Output(SAVED, "data"),
+    [Input(name, "n_clicks") for name in (OPEN, SCORE, RECALIBRATE)],
+    State(SHOWN, "data"),
+    [State(name, "value") for name in (LABEL, PANEL, *FILES.values())],
+    running=[(Output(SCORE, "disabled"), True, False)],
+    prevent_initial_call=True,
+)
+def act(
+    opened: int | None,
+    _scored: int,
+    _recalibrated: int,
+    shown: dict[str, str],
+    label: str | None,
+    panel: str | None,
+    *paths: str | None,
+) -> tuple[Any, ...]:
+    if not opened or ctx.triggered_id == OPEN:
+        return no_update, None, bool(opened), no_update, no_update
+    context, files = Context.of(shown), dict(zip(FILES, map(typed_path, paths), strict=True))
+    try:
+        if files["expression"] is None:
+            raise InputError("Choose an expression file first.")
+        source, label, own = Source.model_validate(files), (label or "").strip() or None, typed_path(panel)
+        if ctx.triggered_id == SCORE:
+            batch = score_batch(context.run, source, label, Path(own) if own else None)
+            return context.link("/patient", batch=batch.folder.name), None, False, no_update, no_update
+        path = _recalibrate(context, source, label)
+    except InputError as error:
+        return no_update, notice(str(error), "bad"), no_update, no_update, no_update
+    done = notice(
+        "The new panel is saved and filled in above. Now choose other samples from that laboratory to score.", "good"
+    )
+    return no_update, done, no_update, str(path), dcc.send_file(path)
+
+
+def _recalibrate(context: Context, source: Source, label: str | None) -> Path:
+    # Imported here so that the dashboard starts without scikit-learn.
+    from markerloom.engine.prediction.new_samples import recalibrate
+
+    if label is None:
+        raise InputError("Recalibrating needs samples of known class. Name the column that holds the classes.")
+    panel = recalibrate(Panel.load(context.run.folder / PANEL_FILE), source, label)
+    write_new_file(path := data_folder("panels") / f"panel-{new_id()}.json", panel.model_dump_json().encode())
+    return path
