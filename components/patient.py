@@ -168,29 +168,31 @@ def own_network(patient: Patient) -> list[graphs.Element]:
 
 
 def evidence_cards(patient: Patient, height: int | str = 290) -> list[Component]:
-    network = graphs.graph(
-        NETWORK, own_network(patient), [graphs.rule("node", font_size=19), graphs.rule(".panel", font_size=20)], height
-    )
+    network = graphs.graph(NETWORK, own_network(patient), height=height)
+    has_call = patient.result["call"] != NO_CALL
+    span = 4 if has_call else 6
     key = legend({"Low": LOW, "High": HIGH, "Not measured": NEUTRAL})
-    return [
+    cards = [
         figure_card(
             "What drives the result",
             contributions(patient),
             "Longer bars weigh more, for the class of their colour.",
-            span=4,
+            span=span,
             height=height,
         ),
         figure_card(
             "Among the classes",
             among_the_classes(patient),
             "Each bar holds eight in ten of a class.",
-            span=4,
+            span=span,
             height=height,
         ),
         graphs.graph_card(
-            "Own network", NETWORK, *network, key, reading="The patient's levels, against the cohort.", span=4
+            "Own network", NETWORK, *network, key, reading="The patient's levels, against the cohort.", span=span
         ),
     ]
+    # Without a call there is nothing to account for, and the bars would suggest one.
+    return cards if has_call else cards[1:]
 
 
 def prevalence_card(*body: Component, span: int = 4) -> Component:

@@ -20,7 +20,7 @@ MODELS = {"panel": "the panel", "graph": "the graph network"}
 MEASURES = {
     "probability_change": (
         "Confidence",
-        "Change in the true class's probability",
+        "Probability of the true class",
         "A solid line that falls faster than its dotted twin shows that the model relies on them.",
     ),
     "flipped": (

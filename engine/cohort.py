@@ -17,7 +17,6 @@ class Cohort:
         samples: Annotations as text, in the order of `expression`.
         repairs: What was changed on reading, as sentences.
         scale: The scale that the file was on.
-        checksums: SHA-256 of each file read, by its role.
     """
 
     expression: pd.DataFrame
@@ -26,4 +25,3 @@ class Cohort:
     repairs: list[str] = field(default_factory=list)
     scale: Scale = "log"
     name: str = "cohort"
-    checksums: dict[str, str] = field(default_factory=dict)

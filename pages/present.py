@@ -9,7 +9,7 @@ from dash import Input, Output, State, callback, ctx, dcc, html
 from dash.development.base_component import Component
 
 from markerloom.components import cohort_figures, patient, result_cards
-from markerloom.components.cards import aria, card, facts, field, grid, icon, notice
+from markerloom.components.cards import aria, card, columns, facts, field, grid, icon, notice
 from markerloom.components.evidence_figures import SIGNIFICANT, dot_plot
 from markerloom.components.figures import enlarged, figure_card
 from markerloom.components.panel_tables import panel_table
@@ -24,7 +24,7 @@ from markerloom.pages.shell.page import page
 CHOSEN, SAMPLE, IDS, POSITION, STAGE = "slides", "slide-sample", "slide-ids", "slide-position", "slide-stage"
 SLIDE, COUNTER = "slide", "slide-counter"
 START, BACK, ON, LEAVE = "slides-start", "slides-back", "slides-on", "slides-leave"
-FULL, UNDER_A_LINE = "calc(100vh - 250px)", "calc(100vh - 330px)"
+FULL, UNDER_A_LINE = "calc(100vh - 215px)", "calc(100vh - 290px)"
 
 
 def _question(context: Context) -> list[Any]:
@@ -79,10 +79,10 @@ def _pathways(context: Context) -> list[Any]:
 
 def _patient(run: Run, sample: str, shows_ids: bool) -> list[Any]:
     one = patient.Patient(run, run, sample)
-    return [
-        patient.call_card(one, sample if shows_ids else "A patient of the cohort", span=4),
-        *patient.evidence_cards(one, FULL)[:2],
-    ]
+    name, evidence = sample if shows_ids else "A patient of the cohort", patient.evidence_cards(one, FULL)[:-1]
+    span = 4 if len(evidence) == 2 else 6
+    summary = [patient.call_card(one, name), patient.comparison_card(one)]
+    return [html.Div(summary, className="stack", style=columns(span)), *evidence]
 
 
 SLIDES: dict[str, tuple[str, Callable[[Context], list[Any]]]] = {

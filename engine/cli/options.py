@@ -84,7 +84,9 @@ def with_request_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def source_of(expression: str, samples: Path | None, platform: Path | None, scale: Scale | None) -> Source:
     path = expression if expression == DEMO else str(absolute(Path(expression)))
-    return Source(expression=path, samples=absolute(samples), platform=absolute(platform), scale=scale)
+    # Many cohorts' files are called "expression", and then their folder tells them apart.
+    name = Path(path).parent.name if Path(path).name.startswith("expression.") else None
+    return Source(name=name, expression=path, samples=absolute(samples), platform=absolute(platform), scale=scale)
 
 
 def absolute(path: Path | None) -> str | None:

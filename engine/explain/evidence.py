@@ -20,7 +20,7 @@ from markerloom.engine.task import Task
 from markerloom.engine.training import Training
 
 TOP_OF_RANKING = 50
-OWN_NEIGHBOURS = 8
+OWN_NEIGHBOURS = 4
 
 
 def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFrame], list[ChartNote]]:
@@ -78,7 +78,7 @@ def _own_network_tables(training: Training, genes: list[str], edges: pd.DataFram
     }
     levels = pd.DataFrame(training.standardised[:, positions].round(3), pd.Index(training.samples, name="sample"))
     return {
-        "own_network": lay_out(genes, edges).assign(**scaling).rename_axis("gene").reset_index(),
+        "own_network": lay_out(genes, edges, aspect=1.1).assign(**scaling).rename_axis("gene").reset_index(),
         "own_levels": levels.rename(columns=str).reset_index(),
     }
 

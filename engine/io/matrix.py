@@ -1,16 +1,19 @@
 """A block of numbers with the text around it, as it lies in its file."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from joblib import Parallel, cpu_count, delayed
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.arrays import Floats, Ints
 from markerloom.engine.errors import InputError
 from markerloom.engine.io.numbers import NUMBER_LIKE, Marks, find_marks
 from markerloom.engine.io.scale import Scale
@@ -23,7 +26,9 @@ ANNOTATION = re.compile(
     re.IGNORECASE,
 )
 _CELLS_TO_INSPECT = 5000
-_MOST_THREADS = 3
+_MOST_THREADS = 4
+
+Block = tuple[Floats, pa.Table]
 
 
 @dataclass(frozen=True)
@@ -67,11 +72,8 @@ def read_matrix(table: Table, numeric: Sequence[int] | None = None) -> Matrix:
     described = [id_column, *sorted(set(range(len(table.header))) - {id_column, *numeric})]
 
     values, notes = np.empty((0, len(numeric)), np.float32), []
-    calls = (delayed(_read_block)(table, block, numeric, described, marks) for block in table.blocks() if block.strip())
-    threads = min(cpu_count(), _MOST_THREADS)
-    for numbers, text in Parallel(
-        threads, backend="threading", return_as="generator", pre_dispatch=threads, batch_size=1
-    )(calls):
+    positions = np.array(numeric)
+    for numbers, text in _in_threads(partial(_read_block, table, positions, described, marks), table.blocks()):
         # Growing in place keeps one copy of the values in memory, where joining the blocks would need two.
         values.resize((len(values) + len(numbers), len(numeric)), refcheck=False)
         values[len(values) - len(numbers) :] = numbers
@@ -81,6 +83,18 @@ def read_matrix(table: Table, numeric: Sequence[int] | None = None) -> Matrix:
     rows = rows.iloc[:, 1:].set_axis([table.header[index] for index in described[1:]], axis="columns").set_axis(ids)
     columns = pd.DataFrame(index=pd.Index([table.header[index] for index in numeric], dtype="str"))
     return Matrix(values, rows, columns, table.repairs + marks.repairs)
+
+
+def _in_threads(read: Callable[[bytes], Block], blocks: Iterable[bytes]) -> Iterator[Block]:
+    """In order, with only a few blocks in memory at a time."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    waiting: deque[Future[Block]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            waiting.append(pool.submit(read, block))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 def _numbers_rows(table: Table, column: int) -> bool:
@@ -107,26 +121,19 @@ def _id_column(table: Table) -> int:
     return 0
 
 
-def _read_block(
-    table: Table, block: bytes, numeric: Sequence[int], described: list[int], marks: Marks
-) -> tuple[Floats, pa.Table]:
-    if marks == Marks():
-        try:
-            cells = table.parse(block, dict.fromkeys(numeric, pa.float32()))
-            batches = cells.select(numeric).to_batches()
-            values = np.vstack([np.empty((0, len(numeric)), "f4"), *(b.to_tensor(null_to_nan=True) for b in batches)])
-            if not np.isinf(values).any():
-                return values, cells.select(described)
-        except pa.ArrowInvalid:
-            # The slower way below copes with stray spaces and the like, or names the cell.
-            pass
-    cells = table.parse(block)
-    values, bad = marks.numbers(pa.chunked_array([c for index in numeric for c in cells[index].chunks], pa.string()))
+def _read_block(table: Table, numeric: Ints, described: list[int], marks: Marks, block: bytes) -> Block:
+    cells, width = table.cells(block), len(table.header)
+    starts = np.arange(0, len(cells), width)
+    text = pa.table({str(column): cells.take(starts + column) for column in described})
+    # Marking the other cells as null spares a copy of the numbers' text.
+    is_number = np.packbits(np.tile(np.isin(np.arange(width), numeric), len(starts)), bitorder="little")
+    values, bad = marks.numbers(
+        pa.Array.from_buffers(pa.string(), len(cells), [pa.py_buffer(is_number), *cells.buffers()[1:]])
+    )
     if bad is not None:
-        column, row = numeric[bad // len(cells)], bad % len(cells)
-        name = cells[described[0]][row].as_py() or "a nameless row"
+        name = text[0][bad // width].as_py() or "a nameless row"
         raise InputError(
-            f"{table.path.name} has '{cells[column][row]}' for {name} in column "
-            f"'{table.header[column]}', where a number is needed. Correct the cell or leave it empty."
+            f"{table.path.name} has '{cells[bad]}' for {name} in column '{table.header[bad % width]}', where a number "
+            "is needed. Correct the cell or leave it empty."
         )
-    return values.reshape(len(numeric), -1).T, cells.select(described)
+    return values.reshape(-1, width).take(numeric, axis=1), text

@@ -70,7 +70,7 @@ def _edge_list(table: Table) -> pd.DataFrame:
     edges = edges[(edges["gene_a"] != "") & (edges["gene_b"] != "")]
     if "weight" in edges:
         marks = find_marks([row[columns["weight"]] for row in table.first_rows], table.path)
-        weights, _ = marks.numbers(pa.chunked_array(pa.array(edges["weight"])))
+        weights, _ = marks.numbers(pa.chunked_array(pa.array(edges["weight"])).combine_chunks())
         if not (weights > 0).all():
             gene_a, gene_b, weight = edges.iloc[np.argmin(weights > 0)][["gene_a", "gene_b", "weight"]]
             raise InputError(

@@ -1,5 +1,6 @@
 """Numbers from cells of text, whichever marks they use for decimals and thousands."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,18 +33,28 @@ class Marks:
             [f"Read {grouping} as thousands separators."] if grouping else []
         )
 
-    def numbers(self, cells: pa.ChunkedArray) -> tuple[Floats, int | None]:
+    def numbers(self, cells: pa.Array) -> tuple[Floats, int | None]:
         """The values, and the position of the first cell that is neither a number nor missing."""
-        text = pc.utf8_trim_whitespace(cells)
-        text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, pc.replace_substring(text, "−", "-"))
+        if self == Marks():
+            # Most cells need no tidying, or none but for missing values.
+            for prepare in (lambda cells: cells, _with_nulls):
+                with contextlib.suppress(pa.ArrowInvalid):
+                    values = pc.cast(prepare(cells), pa.float32()).to_numpy(zero_copy_only=False)
+                    if not np.isinf(values).any():
+                        return values, None
+        text = _with_nulls(pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-"))
         text = pc.replace_substring_regex(text, f"[{_OTHER_GROUPING}{self.thousands}](\\d\\d\\d)", r"\1")
         if self.decimal == ",":
             # A point that is left is no decimal mark here, and must not pass for one.
             text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
         is_number = pc.match_substring_regex(text, _PLAIN_NUMBER)
-        values = pc.cast(pc.if_else(is_number, text, None), pa.float32()).to_numpy()
-        bad = ~is_number.fill_null(True).to_numpy() | np.isinf(values)
+        values = pc.cast(pc.if_else(is_number, text, None), pa.float32()).to_numpy(zero_copy_only=False)
+        bad = ~is_number.fill_null(True).to_numpy(zero_copy_only=False) | np.isinf(values)
         return values, int(bad.argmax()) if bad.any() else None
+
+
+def _with_nulls(cells: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
 
 
 def find_marks(cells: Iterable[str], path: Path) -> Marks:

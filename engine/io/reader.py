@@ -1,7 +1,6 @@
 """From files to a cohort."""
 
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 
@@ -48,19 +47,13 @@ def read_cohort(
         (128, 12625)
     """
     name = DEMO_NAME if expression == DEMO else Path(expression).name
-    if expression == DEMO:
-        expression, samples = DEMO_EXPRESSION, samples or DEMO_SAMPLES
-    given = {"expression": expression, "samples": samples, "platform": platform}
-    paths = {role: Path(file).expanduser() for role, file in given.items() if file is not None}
-
-    with ThreadPoolExecutor(1) as hasher:
-        checksums = {role: hasher.submit(checksum, path) for role, path in paths.items()}
-        matrix = _annotated_matrix(paths["expression"], paths.get("samples"))
-        repairs = matrix.repairs
-        scale = scale or matrix.scale or detect_scale(matrix.values, paths["expression"], scale_if_unlogged)
-        if scale in SCALE_REPAIRS:
-            repairs.append(SCALE_REPAIRS[scale])
-        genes = identify_genes(matrix.rows, paths.get("platform"), repairs)
+    paths = cohort_files(expression, samples, platform)
+    matrix = _annotated_matrix(paths["expression"], paths.get("samples"))
+    repairs = matrix.repairs
+    scale = scale or matrix.scale or detect_scale(matrix.values, paths["expression"], scale_if_unlogged)
+    if scale in SCALE_REPAIRS:
+        repairs.append(SCALE_REPAIRS[scale])
+    genes = identify_genes(matrix.rows, paths.get("platform"), repairs)
 
     ids = matrix.rows.index
     if ids.has_duplicates:
@@ -77,8 +70,15 @@ def read_cohort(
         repairs=repairs,
         scale=scale,
         name=name,
-        checksums={role: future.result() for role, future in checksums.items()},
     )
+
+
+def cohort_files(expression: File, samples: File | None, platform: File | None) -> dict[str, Path]:
+    """The files that are given, by role."""
+    if expression == DEMO:
+        expression, samples = DEMO_EXPRESSION, samples or DEMO_SAMPLES
+    given = {"expression": expression, "samples": samples, "platform": platform}
+    return {role: Path(file).expanduser() for role, file in given.items() if file is not None}
 
 
 def checksum(path: Path) -> str:

@@ -3,11 +3,12 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,7 +22,7 @@ MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "
 _SEPARATORS = "\t;,| "
 _COMMENT = re.compile(r'"?([#!^]|sep=|```)')
 _ROWS_TO_INSPECT, _CHARACTERS_TO_INSPECT = 200, 1 << 16
-_BLOCK_CHARACTERS = 5 << 20
+_BLOCK_CHARACTERS = 1 << 20
 
 csv.field_size_limit(1 << 24)
 
@@ -57,14 +58,32 @@ class Table:
         with open_text(self.path) as file:
             for _ in islice(file, self.body_line):
                 pass
-            while block := file.read(max(_BLOCK_CHARACTERS, 400 * len(self.header))):
+            while block := file.read(_BLOCK_CHARACTERS):
                 block += file.readline()
                 while '"' in block and block.count('"') % 2 and (more := file.read(_BLOCK_CHARACTERS)):
                     block += more + file.readline()
-                yield (_single_spaces(block) if self.separator == " " else block).encode()
+                if not block.isspace():
+                    yield (_single_spaces(block) if self.separator == " " else block).encode()
 
-    def parse(self, block: bytes, types: Mapping[int, pa.DataType] | None = None) -> pa.Table:
-        """Columns are named by position, and are text unless `types` says otherwise."""
+    def cells(self, block: bytes) -> pa.Array:
+        """All cells as text, row after row.
+
+        Regular rows are cut at their separators, which for a thousand columns is faster than a CSV parser.
+        """
+        data, width = np.frombuffer(block, np.uint8), len(self.header)
+        is_end = data == ord("\n")
+        ends = np.flatnonzero(is_end | (data == ord(self.separator))).astype(np.int32)
+        if is_end[-1] and len(ends) == width * np.count_nonzero(is_end) and is_end[ends[width - 1 :: width]].all():
+            offsets = np.r_[np.int32(0), ends - np.arange(len(ends), dtype=np.int32)]
+            text = block.translate(None, f"{self.separator}\n".encode())
+            cells = pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(text))
+            return pc.replace_substring(pc.utf8_trim(cells, '"'), '""', '"') if b'"' in block else cells
+        columns = self.parse(block).columns
+        by_column = pa.concat_arrays([column.combine_chunks() for column in columns])
+        return by_column.take(np.arange(len(by_column)).reshape(width, -1).T.ravel())
+
+    def parse(self, block: bytes) -> pa.Table:
+        """Text, in columns that are named by position."""
         names, ragged = [str(index) for index in range(len(self.header))], []
 
         def skip(row: pyarrow.csv.InvalidRow) -> str:
@@ -78,10 +97,7 @@ class Table:
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator, invalid_row_handler=skip, newlines_in_values=b'"' in block
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types={name: (types or {}).get(index, pa.string()) for index, name in enumerate(names)},
-                null_values=MISSING,
-            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
         if ragged and not self.ignores_other_rows:
             raise InputError(
@@ -93,7 +109,7 @@ class Table:
     def frame(self, columns: list[int] | None = None) -> pd.DataFrame:
         """Trimmed text, without blank rows or, unless `columns` are chosen, blank columns that have no name."""
         kept = list(range(len(self.header))) if columns is None else columns
-        parts = [self.parse(block).select(kept) for block in self.blocks() if block.strip()]
+        parts = [self.parse(block).select(kept) for block in self.blocks()]
         cells = pa.concat_tables(parts) if parts else pa.table({})
         frame = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], cells.column_names).to_pandas()
         filled = frame != ""

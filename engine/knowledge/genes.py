@@ -101,7 +101,8 @@ def column_symbols(identifiers: Sequence[str], heading: str = "") -> list[str | 
 
 def approved_symbols(identifiers: Iterable[str], numbers_are_entrez: bool = False) -> list[str | None]:
     """One symbol for each identifier, or None where no gene or several genes claim it."""
-    claims = (possible_symbols(identifier, numbers_are_entrez) for identifier in identifiers)
+    approved = gene_descriptions()
+    claims = ([name] if name in approved else possible_symbols(name, numbers_are_entrez) for name in identifiers)
     return [found[0] if len(found) == 1 else None for found in claims]
 
 

@@ -66,7 +66,7 @@ def import_cohort(source: Source) -> StoredCohort:
     """The same files give the same id, so importing twice stores once."""
     cohort = source.read()
     is_demo = source == Source(expression=DEMO)
-    digest = hashlib.sha256(f"{cohort.checksums}{cohort.scale}{cohort.name}".encode()).hexdigest()[:12]
+    digest = hashlib.sha256(f"{source.checksums()}{cohort.scale}{cohort.name}".encode()).hexdigest()[:12]
     folder = data_folder("cohorts") / (DEMO if is_demo else digest)
     with FileLock(data_folder() / "cohorts.lock"):
         if not folder.exists():

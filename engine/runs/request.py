@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import invalid_setting
-from markerloom.engine.io.reader import read_cohort
+from markerloom.engine.io.reader import checksum, cohort_files, read_cohort
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.methods.registry import DEFAULT_METHOD, find_method
 
@@ -28,6 +28,12 @@ class Source(BaseModel, frozen=True, extra="forbid"):
     def read(self) -> Cohort:
         cohort = read_cohort(self.expression, self.samples, self.platform, scale=self.scale)
         return replace(cohort, name=self.name or cohort.name)
+
+    def checksums(self) -> dict[str, str]:
+        """SHA-256 of each file, by its role."""
+        return {
+            role: checksum(path) for role, path in cohort_files(self.expression, self.samples, self.platform).items()
+        }
 
 
 class Request(BaseModel, frozen=True, extra="forbid"):

@@ -105,5 +105,5 @@ def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
         features=len(task.columns),
         scale=cohort.scale,
         repairs=cohort.repairs,
-        checksums=cohort.checksums | {role: checksum(Path(file)) for role, file in files.items() if file},
+        checksums=request.source.checksums() | {role: checksum(Path(file)) for role, file in files.items() if file},
     )

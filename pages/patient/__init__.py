@@ -95,7 +95,7 @@ def show_patient(sample: str, shown: dict[str, str]) -> list[Component]:
         return [
             cards.call_card(patient, sample, span=8),
             cards.comparison_card(patient, span=4),
-            *cards.evidence_cards(patient)[1:],
+            *cards.evidence_cards(patient),
         ]
     name = patient.result["call"]
     usual = round(100 * sizes[name] / sum(sizes.values()))

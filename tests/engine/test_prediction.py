@@ -47,7 +47,7 @@ def predict(study, tmp_path):
         name = len(list(tmp_path.iterdir()))
         x.T.to_csv(file := tmp_path / f"{name}.csv")
         table.output = invoke("predict", panel, file, *options, "--out", out := tmp_path / f"{name}.tsv")
-        return pd.read_csv(out, sep="\t", index_col="sample", float_precision="round_trip")
+        return pd.read_csv(out, sep="\t", index_col="sample")
 
     return table
 
@@ -76,7 +76,11 @@ def test_pairs_are_scored_like_genes():
     )
     calls = call_samples(model.frozen_, x[:100], simulation.cohort.genes).table.set_index("sample")
     np.testing.assert_array_equal(calls.filter(like="p_"), model.predict_proba(x[:100]))
-    assert (calls["call"] == samples["class"][:100]).mean() > 0.8
+    called = calls["call"][calls["call"] != NO_CALL]
+    assert len(called) > 70
+    confidence = calls.filter(like="p_").max(axis="columns")[called.index].mean()
+    assert (called == samples["class"][called.index]).mean() == pytest.approx(confidence, abs=0.08)
+    assert confidence > 0.8
 
 
 def test_samples_like_the_training_ones_are_called(study, predict):
