@@ -38,4 +38,4 @@ def class_colours(classes: Iterable[str]) -> dict[str, str]:
 
 
 def diverging(value: float, limit: float = 1) -> str:
-    return sample_colorscale(DIVERGING, min(max(0.5 + value / limit / 2, 0), 1))[0]
+    return sample_colorscale(DIVERGING, [min(max(0.5 + value / limit / 2, 0), 1)])[0]

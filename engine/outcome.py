@@ -18,7 +18,9 @@ from markerloom.engine.annotations import (
 from markerloom.engine.arrays import Flags, Ints
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.io.barcodes import parse_barcodes
 from markerloom.engine.methods.registry import Method
+from markerloom.engine.prediction.calls import NO_CALL
 from markerloom.engine.runs.request import Request
 from markerloom.engine.task import Task
 from markerloom.engine.validation.folds import Fold
@@ -34,6 +36,8 @@ def build_task(cohort: Cohort, request: Request) -> Task:
     if labels.nunique() < 2:
         found = f"only one class, {quoted(labels.dropna().unique())}" if labels.nunique() else "no labelled samples"
         raise InputError(f"The column '{request.label}' has {found}. Choose an outcome with at least two classes.")
+    if (labels == NO_CALL).any():
+        raise InputError(f"A class cannot be called '{NO_CALL}'. Leave it out with --drop, or rename it with --merge.")
     patients = _link_copies(patient_ids(samples, request.patient), expression)
     counts = pd.Series(patients).groupby(labels.to_numpy()).nunique()
     if len(small := counts.index[counts < FEWEST_PATIENTS]):
@@ -71,6 +75,13 @@ def clinical_table(cohort: Cohort, task: Task, request: Request) -> pd.DataFrame
 def only_outcome(cohort: Cohort) -> str:
     """The label column, where the sample table leaves no choice."""
     options = outcome_columns(cohort.samples)
+    # A tissue column that only repeats the barcodes is no rival to one that the user wrote.
+    if (
+        len(options) == 2
+        and "tissue" in options
+        and cohort.samples["tissue"].equals(parse_barcodes(cohort.samples.index)["tissue"])
+    ):
+        options.remove("tissue")
     if len(options) == 1:
         return options[0]
     if cohort.samples.columns.empty:

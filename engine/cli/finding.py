@@ -95,8 +95,10 @@ def methods() -> None:
 def _digest(summary: Summary) -> str:
     validation = summary.validation
     low, high = validation.auc_interval
+    sizes = ", ".join(f"{size} {name}" for name, size in summary.cohort.class_sizes.items())
     lines = [
         *(f"Note: {repair}" for repair in summary.cohort.repairs),
+        f"Outcome: {summary.request.label} ({sizes})",
         f"Panel ({len(summary.panel)} {summary.unit}): {', '.join(summary.panel)}",
         f"Out-of-fold AUC {validation.auc:.3f} (95% interval {low:.2f} to {high:.2f}), "
         f"balanced accuracy {validation.balanced_accuracy:.2f}, stability {validation.stability:.2f}",

@@ -70,7 +70,8 @@ def _from_parts(key: str, numbers_are_entrez: bool) -> list[str]:
         genes = [possible_symbols(part, numbers_are_entrez) or [part.strip()] for part in key.split("///")]
         return sorted({symbol for found in genes for symbol in found})
     parts = [part for part in re.split(r"\||\s*\(|\)$|(?<=\d)[_:](?=[A-Z])|[_:](?=ENSG)", key) if part]
-    if len(parts) < 2 or not ("|" in key or "(" in key or "ENSG" in key):
+    has_stable_id = any(part.isdecimal() or _ENSEMBL.fullmatch(part) for part in parts)
+    if len(parts) < 2 or not has_stable_id or not ("|" in key or "(" in key or "ENSG" in key):
         return []
     claims = [set(found) for part in parts if (found := possible_symbols(part, numbers_are_entrez=True))]
     return sorted(set.intersection(*claims) or set.union(*claims)) if claims else []

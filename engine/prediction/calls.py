@@ -12,7 +12,7 @@ from markerloom.engine.panel import Panel
 
 NO_CALL = "no call"
 TOO_CLOSE = "it is too close to call"
-NO_SIGNAL = "the panel did no better than chance"
+NO_SIGNAL = "the panel has not been shown to beat chance"
 MOST_MISSING = 0.2
 # The likeliest class must be at least this many times as likely as the next.
 CLEAR_ODDS = 2

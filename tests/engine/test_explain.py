@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from markerloom.components.palette import diverging
 from markerloom.engine.explain.enrichment import GeneList, enrichment_table, over_representation
 from markerloom.engine.explain.perturbation import perturb_fold
 from markerloom.engine.explain.statistics import class_differences
@@ -66,6 +67,10 @@ def test_the_demos_top_inputs_matter_more_than_random_ones(demo_run, unit):
     table = Run(demo_run).table("perturbation").query("model == 'graph' and unit == @unit and removed <= 3")
     change = table.groupby("order")["probability_change"].mean()
     assert change["top"] < change["random"] < 0
+
+
+def test_colours_hold_at_and_beyond_the_ends_of_the_scale():
+    assert [diverging(value) for value in (-5, -1, 1, 5)] == ["rgb(91, 82, 163)"] * 2 + ["rgb(200, 56, 79)"] * 2
 
 
 @pytest.mark.parametrize("nodes", [1, 2, 15, 120])

@@ -153,7 +153,7 @@ def test_a_panel_no_better_than_chance_makes_no_calls(write_cohort, predict, tmp
     expression, samples = write_cohort(cohort, folder)
     invoke("run", expression, "--samples", samples, "--size", 5, "--repeats", 1, "--out", folder / "run")
     assert (predict(cohort.expression, panel=folder / "run" / "panel.json")["call"] == NO_CALL).all()
-    assert "no better than chance" in predict.output
+    assert "not been shown to beat chance" in predict.output
 
 
 def test_bad_panels_and_existing_files_are_refused(study, tmp_path):

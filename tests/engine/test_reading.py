@@ -128,6 +128,7 @@ def test_values_are_logged_once(read, cells, scale, expected):
         ("TP53|1956", None),
         ("TP53 /// EGFR", None),
         ("7157", None),
+        ("A|B", None),
     ],
 )
 def test_identifiers_resolve_by_standing_and_never_by_a_guess(typed, symbol):
