@@ -1,18 +1,25 @@
 """torch_geometric's DiffPool, GIN and SAGPool, with hgnn's node features, width, depth and pooling ratio."""
 
+import copy
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import nn
+from torch_geometric.data import Batch, Data
 from torch_geometric.nn import (
     DenseSAGEConv,
     GINConv,
+    GraphConv,
     SAGEConv,
     SAGPooling,
+    TopKPooling,
     dense_diff_pool,
+    global_add_pool,
     global_max_pool,
     global_mean_pool,
 )
+from torch_geometric.utils import dense_to_sparse
 
 from markerloom.engine.nn.hierarchical import BLOCKS, RATIO, WIDTH, GeneEmbedding, classifier, level_sizes
 
@@ -101,3 +108,26 @@ class SagPool(Peer):
                 nodes, index, _, owner, *_ = self.pools[level](nodes, index, batch=owner)
             summaries.append(readout(nodes, owner))
         return Output(self.classify(torch.cat(summaries, 1)))
+
+
+class BatchedTopK(nn.Module):
+    """supernode's pooling classifier, with a copy of the graph for each sample. The copies' edges are built once."""
+
+    def __init__(self, ours):
+        super().__init__()
+        genes, width = ours.embedding.shape
+        self.embedding, self.classify = nn.Parameter(ours.gene_embeddings().detach()), copy.deepcopy(ours.classify)
+        self.convolutions = nn.ModuleList(GraphConv(width, width, bias=False) for _ in ours.blocks)
+        self.pools = nn.ModuleList(TopKPooling(width, 0.5) for _ in ours.blocks)
+        index, weights = dense_to_sparse(ours.adjacency.T)
+        self.batch = cache(
+            lambda samples: Batch.from_data_list([Data(None, index, weights, num_nodes=genes)] * samples)
+        )
+
+    def forward(self, x):
+        batch, nodes = self.batch(len(x)), (nn.functional.dropout(x, 0.1)[..., None] * self.embedding).flatten(0, 1)
+        index, weights, owner, readouts = batch.edge_index, batch.edge_attr, batch.batch, []
+        for convolution, pool in zip(self.convolutions, self.pools, strict=True):
+            nodes, index, weights, owner, *_ = pool(convolution(nodes, index, weights).relu(), index, weights, owner)
+            readouts.append(global_add_pool(nodes, owner))
+        return self.classify(torch.cat(readouts, 1)), None

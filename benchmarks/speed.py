@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
+from abess import LogisticRegression as Abess
 from graph_networks import CPU, fold_graphs
-from graph_peers import DiffPool
+from graph_peers import BatchedTopK, DiffPool
 from mrmr import mrmr_classif
-from tasks import DATA, load_task
+from tasks import DATA, load_cohort, load_task
 from timing import added_memory, report_ratio, report_run
 
 from markerloom.engine import PanelClassifier, read_cohort
@@ -20,6 +21,7 @@ from markerloom.engine.networks.sample_networks import Reference, SampleNetworks
 from markerloom.engine.nn.device import repeatable
 from markerloom.engine.nn.early_stopping import train_epoch
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
+from markerloom.engine.nn.pooling import PoolingClassifier
 from markerloom.engine.validation.folds import draw_folds
 
 
@@ -37,6 +39,48 @@ def supernode():
 
 def demo_run():
     report_run("The demo's validated supernode run", "demo", "--method", "supernode", "--size", 10)
+
+
+def auto():
+    files = DATA / "cohorts" / "prostate_singh"
+    cohort = load_cohort("prostate_singh")
+    x, y = cohort.expression, cohort.samples["class"]
+    varying, codes = x.loc[:, x.nunique() > 1], pd.factorize(y)[0]
+
+    def ours():
+        PanelClassifier("auto", 10, cohort.genes).fit(x, y)
+
+    def peer():
+        return mrmr_classif(x, y, K=10, show_progress=False)
+
+    report_ratio(
+        "One auto fit on prostate_singh", ours, "abess", lambda: Abess(support_size=[10]).fit(varying, codes), 9
+    )
+    report_ratio("One auto fit on prostate_singh", ours, "mrmr-selection", peer, rounds=1)
+    arguments = files / "expression.tsv.gz", "--samples", files / "samples.tsv", "--size", 10, "--repeats", 1
+    report_run("A whole auto run on it, with 19 shuffles", *arguments, "--permutations", 19)
+    assert PanelClassifier("mrmr", 10, genes={}).fit(x, y).panel_ == peer()
+
+
+def supernode_training():
+    x, labels = torch.randn(64, 100), torch.arange(64) % 2
+    ends = Edges.undirected(np.random.default_rng(0).integers(100, size=(2, 300)), np.ones(300))
+    with repeatable(0, CPU):
+        ours = PoolingClassifier(torch.as_tensor(ends.dense(np.arange(100))), torch.randn(100, 2))
+
+        def steps(network):
+            optimiser = torch.optim.Adam(network.parameters(), fused=True)
+            for _ in range(50):
+                optimiser.zero_grad()
+                torch.nn.functional.cross_entropy(network(x)[0], labels).backward()
+                optimiser.step()
+
+        report_ratio(
+            "50 steps of supernode's pooling",
+            partial(steps, ours),
+            "a batch of graphs",
+            partial(steps, BatchedTopK(ours)),
+        )
 
 
 def sample_networks():
@@ -105,7 +149,10 @@ def reading():
     print(f"    Peak memory grew by {grown / 1e6:.0f} MB, {grown / (4 * values.size):.1f} times the matrix in float32")
 
 
-BENCHMARKS = {b.__name__: b for b in [reading, supernode, demo_run, sample_networks, hgnn_epoch, brca_runs]}
+BENCHMARKS = {
+    b.__name__: b
+    for b in [reading, auto, supernode_training, supernode, demo_run, sample_networks, hgnn_epoch, brca_runs]
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

@@ -107,6 +107,11 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                     "Device",
                     _choice("device", {"auto": "GPU if there is one", "cpu": "CPU", "cuda": "GPU"}, request.device),
                 ),
+                field(
+                    "Dask scheduler",
+                    _text("scheduler", request.scheduler, "This computer"),
+                    "The cohort is sent to its workers.",
+                ),
             ),
         ),
         folded(

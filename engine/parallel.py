@@ -5,18 +5,23 @@ So each fit gets one thread, and the cores are shared out among fits.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
+from markerloom.engine.errors import InputError
+
 MOST_WORKERS = 8
 _PROCESS_BYTES = 700e6
 _COPIES_OF_THE_DATA = 10
+_CONNECT_SECONDS = 10
 
 Result = TypeVar("Result")
 
@@ -35,7 +40,7 @@ class Workers:
         return cls(requested or max(1, min(cpu_count(only_physical_cores=True), MOST_WORKERS, by_memory)), processes)
 
     @contextmanager
-    def run(self, calls: Iterable[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
+    def run(self, calls: Iterable[partial[Result]]) -> Iterator[Iterator[Result]]:
         """The results in order, as they come. Calls still waiting when the block ends are dropped."""
         backend: dict[str, Any] = (
             {"backend": "loky", "inner_max_num_threads": 1} if self.processes else {"backend": "threading"}
@@ -49,3 +54,59 @@ class Workers:
                 yield results
             finally:
                 results.close()
+
+    def close(self) -> None:
+        """Local workers need no closing."""
+
+
+class Cluster:
+    """The same calls on a Dask cluster. The `shared` arguments are sent to each worker once, and not with each call.
+
+    Dask's own client is used, since joblib's backend would send them again for every batch of calls.
+    """
+
+    def __init__(self, address: str, shared: Sequence[object], processes: bool) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("A cluster needs the dask extra. Install it with: pip install distributed") from None
+        try:
+            self.client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self.client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError):
+            raise InputError(
+                f"No Dask scheduler with workers answers at {address}. Start them, or check the address."
+            ) from None
+        self.count, self.processes = len(self.client.nthreads()), processes
+        # Every worker holds a copy, so that losing one loses no data.
+        copies = self.client.scatter(list(shared), broadcast=True, hash=False)
+        self._shared = {id(original): (original, copy) for original, copy in zip(shared, copies, strict=True)}
+
+    @contextmanager
+    def run(self, calls: Iterable[partial[Result]]) -> Iterator[Iterator[Result]]:
+        waiting: deque[Any] = deque()
+
+        def in_order() -> Iterator[Result]:
+            for call in calls:
+                arguments = [self._shared.get(id(value), (value, value))[1] for value in call.args]
+                waiting.append(self.client.submit(_on_one_thread, call.func, *arguments, pure=False))
+                if len(waiting) > 3 * self.count:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+
+        try:
+            yield in_order()
+        finally:
+            self.client.cancel(list(waiting))
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _on_one_thread(function: Any, *arguments: Any) -> Any:
+    with threadpool_limits(1):
+        return function(*arguments)
+
+
+Pool = Workers | Cluster

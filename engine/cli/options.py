@@ -44,6 +44,7 @@ def request_fields(
     seed: Annotated[int, option("Seeds the folds and the method.", "N")] = 0,
     device: Annotated[Literal["auto", "cpu", "cuda"], option("Where graph networks are trained.")] = "auto",
     workers: Annotated[int | None, option("Fits at once; by default, as cores and free memory allow.", "N")] = None,
+    scheduler: Annotated[str | None, option("A Dask scheduler to send the cohort and the fits to.", "ADDRESS")] = None,
 ) -> dict[str, Any]:
     return {
         "source": source_of(expression, samples, platform, scale),
@@ -64,6 +65,7 @@ def request_fields(
         "seed": seed,
         "device": device,
         "workers": workers,
+        "scheduler": scheduler,
     }
 
 

@@ -1,11 +1,15 @@
 """Choosing the device, and repeatable randomness on it."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from markerloom.engine.errors import InputError
+
+# Torch has one random state for the whole process, which fits in other threads would disturb.
+_ONE_SEED_AT_A_TIME = threading.RLock()
 
 
 def choose_device(requested: str) -> torch.device:
@@ -25,11 +29,11 @@ def describe_device(requested: str) -> str:
 @contextmanager
 def repeatable(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch and give it one thread (see `engine.parallel`), then leave both as the caller had them."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.manual_seed(seed)
+    with _ONE_SEED_AT_A_TIME, torch.random.fork_rng([device] if device.type == "cuda" else []):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        try:
             yield
-    finally:
-        torch.set_num_threads(threads)
+        finally:
+            torch.set_num_threads(threads)

@@ -47,10 +47,10 @@ def compare(
 ) -> ComparisonSummary:
     tracker = Tracker(listener)
     tracker.report(READING)
-    study = Study.prepare(request, methods)
-    check_destination(out)
-    tracker.device = study.describe_device()
-    contenders = _run(study, _recipes(study, methods), tracker)
+    with Study.prepare(request, methods) as study:
+        check_destination(out)
+        tracker.device = study.describe_device()
+        contenders = _run(study, _recipes(study, methods), tracker)
 
     task, folds = study.task, study.folds
     aucs = {contender.name: np.array([result.auc for result in contender.results]) for contender in contenders}
@@ -91,7 +91,7 @@ def _recipes(study: Study, methods: Sequence[str]) -> dict[str, Recipe]:
 
 
 def _run(study: Study, recipes: dict[str, Recipe], tracker: Tracker) -> list[Contender]:
-    calls: list[Callable[[], Any]] = []
+    calls: list[partial[Any]] = []
     for recipe in recipes.values():
         calls += [
             *(partial(_fold, study.task, fold, recipe) for fold in study.folds),

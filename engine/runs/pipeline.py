@@ -43,7 +43,12 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
     """The folder appears whole once the results exist; the verdict is added to its summary afterwards."""
     tracker = Tracker(listener)
     tracker.report(READING)
-    study = Study.prepare(request, [request.method])
+    with Study.prepare(request, [request.method]) as study:
+        return _execute(study, out, tracker)
+
+
+def _execute(study: Study, out: Path, tracker: Tracker) -> Summary:
+    request = study.request
     check_destination(out)
     tracker.device = study.describe_device()
     shuffles = verdict.FEWEST_SHUFFLES if request.permutations is None else request.permutations
@@ -75,7 +80,7 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
 def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, Tables, list[ChartNote]]:
     task, folds, recipe = study.task, study.folds, study.recipe
     # The final fit takes longest, so it starts before the last folds, which then fill the other cores.
-    calls: list[Callable[[], Any]] = [partial(_examine_fold, task, fold, recipe) for fold in folds]
+    calls: list[partial[Any]] = [partial(_examine_fold, task, fold, recipe) for fold in folds]
     calls.insert(max(len(folds) - study.workers.count, 0), partial(_final_fit, task, recipe))
     examined = []
     tracker.report(VALIDATING, f"0 of {len(folds)} folds")
@@ -168,7 +173,8 @@ def _judge(study: Study, validation: Validation, panel: Panel, tracker: Tracker)
         tracker.expected = max(tracker.expected, len(study.folds) + 1 + (shuffle + 1) * validation.folds)
         tracker.report(JUDGING, f"Shuffle {shuffle + 1}")
 
-    task, folds, recipe = study.task, study.folds, replace(study.recipe, include=())
+    task, folds = study.task, study.folds
+    recipe = replace(study.recipe, include=()) if study.recipe.include else study.recipe
     observed = validation.auc if validation.unforced_auc is None else validation.unforced_auc
     tracker.report(JUDGING, "Random panels")
     random = np.nanmean(baselines.random_panel_aucs(task, folds, len(panel.gene_names), recipe.seed), axis=0)

@@ -58,6 +58,7 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     permutations: int | None = Field(default=None, ge=0, le=10_000)
     seed: int = Field(default=0, ge=0, lt=2**31)
     device: Device = "auto"
+    scheduler: str | None = None
     workers: int | None = Field(default=None, ge=1, le=256)
 
     @classmethod

@@ -19,7 +19,7 @@ from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import find_method
 from markerloom.engine.outcome import build_task, check_reference, clinical_table, only_outcome
-from markerloom.engine.parallel import Workers
+from markerloom.engine.parallel import Cluster, Pool, Workers
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.summary import CohortNote
 from markerloom.engine.task import Task
@@ -37,7 +37,7 @@ class Study:
     follow_up: pd.DataFrame | None
     recipe: Recipe
     folds: list[Fold]
-    workers: Workers
+    workers: Pool
 
     @classmethod
     def prepare(cls, request: Request, methods: Sequence[str]) -> "Study":
@@ -63,17 +63,26 @@ class Study:
             exclude=task.find_genes(request.exclude),
         )
         uses_torch = any(find_method(method).uses_torch for method in methods)
-        workers = Workers.available(task.values.nbytes, uses_torch, request.workers)
+        clinical, note = clinical_table(cohort, task, request), _describe(cohort, task, request)
+        workers: Pool = Workers.available(task.values.nbytes, uses_torch, request.workers)
+        if request.scheduler:
+            workers = Cluster(request.scheduler, [task, recipe], uses_torch)
         return cls(
             request,
-            _describe(cohort, task, request),
+            note,
             task,
-            clinical_table(cohort, task, request),
+            clinical,
             follow_up(cohort.samples),
             recipe,
             folds,
             workers,
         )
+
+    def __enter__(self) -> "Study":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.workers.close()
 
     def describe_device(self) -> str:
         if not self.workers.processes:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import t as student
 
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.parallel import Workers
+from markerloom.engine.parallel import Pool
 from markerloom.engine.runs.summary import Finding, Verdict
 from markerloom.engine.task import Task
 from markerloom.engine.validation.cross_validation import validate_fold
@@ -38,20 +38,16 @@ def shuffled_aucs(
     observed: float,
     fold_count: int,
     shuffles: int | None,
-    workers: Workers,
+    workers: Pool,
     finished_fit: Callable[[int], None] = lambda shuffle: None,
 ) -> list[float]:
     """Rerun the whole validation on shuffled labels: `shuffles` times, or else until the answer is clear."""
 
-    # With two classes calibration cannot change the AUC, so the shuffles are spared it.
-    recipe = replace(recipe, calibrate=len(task.classes) > 2)
-
-    def calls() -> Iterator[Callable[[], tuple[int, bool, float]]]:
+    def calls() -> Iterator[partial[tuple[int, bool, float]]]:
         for index in range(shuffles or MOST_SHUFFLES):
-            shuffled = shuffle_labels(task, np.random.default_rng([recipe.seed, index]))
-            folds = draw_folds(shuffled, fold_count, seed=recipe.seed)
+            folds = draw_folds(_shuffle(task, recipe, index), fold_count, seed=recipe.seed)
             for fold in folds:
-                yield partial(_shuffled_fold, shuffled, fold, recipe, index, fold is folds[-1])
+                yield partial(_shuffled_fold, task, fold, recipe, index, fold is folds[-1])
 
     aucs: list[float] = []
     fold_aucs = []
@@ -68,7 +64,14 @@ def shuffled_aucs(
 
 
 def _shuffled_fold(task: Task, fold: Fold, recipe: Recipe, shuffle: int, is_last: bool) -> tuple[int, bool, float]:
-    return shuffle, is_last, validate_fold(task, fold, recipe).auc
+    """The shuffle is drawn again here, so that workers need only the task that they already hold."""
+    # With two classes calibration cannot change the AUC, so the shuffles are spared it.
+    quick = replace(recipe, calibrate=len(task.classes) > 2)
+    return shuffle, is_last, validate_fold(_shuffle(task, recipe, shuffle), fold, quick).auc
+
+
+def _shuffle(task: Task, recipe: Recipe, index: int) -> Task:
+    return shuffle_labels(task, np.random.default_rng([recipe.seed, index]))
 
 
 def _is_clear(task: Task, observed: float, aucs: Sequence[float]) -> bool:
