@@ -15,7 +15,8 @@ from markerloom.engine.validation.folds import draw_folds
 from markerloom.engine.validation.metrics import macro_auc
 from markerloom.engine.validation.verdict import judge, shuffled_aucs
 
-RECIPE = Recipe("auto", 10)
+# Calibration cannot change an AUC of two classes.
+RECIPE = Recipe("auto", 10, calibrate=False)
 FRESH = 2000
 
 

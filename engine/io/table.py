@@ -171,14 +171,21 @@ def _no_table(path: Path) -> InputError:
 
 
 def _find_separator(path: Path, lines: list[str]) -> str:
-    """The first that splits most lines."""
+    """The one that gives the most lines one and the same number of cells; of equals, the first."""
     filled = [line for line in lines if line.strip()]
-    for separator in _SEPARATORS:
-        if sum(separator in line for line in filled) * 2 >= len(filled) > 0:
-            split = [len(row) > 1 for row in csv.reader(filled, delimiter=separator)]
-            if sum(split) * 2 >= len(split):
-                return separator
-    raise _no_table(path)
+
+    def agreeing(separator: str) -> int:
+        if 2 * sum(separator in line for line in filled) < len(filled):
+            return 0
+        widths = Counter(len(row) for row in csv.reader(filled, delimiter=separator) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    counts = {separator: agreeing(separator) for separator in _SEPARATORS}
+    # Titles and names hold spaces, so spaces are a last resort.
+    best = max(_SEPARATORS.strip(" "), key=counts.__getitem__)
+    if not counts[best] and not counts[best := " "]:
+        raise _no_table(path)
+    return best
 
 
 def _find_header(path: Path, rows: list[list[str]], width: int, fullest: int) -> int:

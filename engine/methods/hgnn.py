@@ -16,7 +16,7 @@ from markerloom.engine.methods.registry import HgnnSettings
 from markerloom.engine.networks.key_clusters import Clusters
 from markerloom.engine.networks.patients import collect_patient_networks
 from markerloom.engine.networks.sample_networks import PartialNetworks, Reference, informative_genes
-from markerloom.engine.nn.device import choose_device, repeatable
+from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
 from markerloom.engine.nn.early_stopping import BATCH, train
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
 from markerloom.engine.nn.patient_graphs import PatientGraphs
@@ -30,6 +30,7 @@ STOPPING_PARTS = 9
 CLASS_MARKERS = 30
 
 
+@with_cpu_fallback
 def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Selection:
     device = choose_device(recipe.device)
     with repeatable(recipe.seed, device):

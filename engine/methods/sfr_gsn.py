@@ -18,7 +18,7 @@ from markerloom.engine.networks.coexpression import coexpression
 from markerloom.engine.networks.edges import Edges
 from markerloom.engine.networks.patients import class_networks, collect_patient_networks
 from markerloom.engine.networks.sample_networks import Reference, SampleNetworks, informative_genes
-from markerloom.engine.nn.device import choose_device, repeatable
+from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
 from markerloom.engine.panel import panel_model
 from markerloom.engine.ranking.elimination import eliminate
 from markerloom.engine.training import Training
@@ -30,6 +30,7 @@ LONGEST_CURVE = 20
 WORTHWHILE = 0.5
 
 
+@with_cpu_fallback
 def select(training: Training, recipe: Recipe, settings: SfrGsnSettings) -> Selection:
     genes, ends = _background(training, recipe)
     values, members, device = training.values[:, genes], training.in_reference, choose_device(recipe.device)

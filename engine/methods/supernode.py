@@ -16,7 +16,7 @@ from markerloom.engine.networks.coexpression import build_layers
 from markerloom.engine.networks.edges import Edges, edge_table
 from markerloom.engine.networks.purify import purify
 from markerloom.engine.networks.spectral import Clustering, spectral_clusters
-from markerloom.engine.nn.device import choose_device, repeatable
+from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
 from markerloom.engine.nn.link_prediction import LinkModel, learn_links, predict_links
 from markerloom.engine.nn.pooling import PoolingClassifier, train_pooling
 from markerloom.engine.ranking.aggregation import relative_ranks, rho
@@ -36,6 +36,7 @@ class GeneGraph:
     clustering: Clustering
 
 
+@with_cpu_fallback
 def select(training: Training, recipe: Recipe, settings: SupernodeSettings) -> Selection:
     device = choose_device(recipe.device)
     x, labels = torch.as_tensor(training.standardised, device=device), torch.as_tensor(training.labels, device=device)

@@ -1,12 +1,18 @@
 """Choosing the device, and repeatable randomness on it."""
 
+import functools
 import threading
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import torch
 
 from markerloom.engine.errors import InputError
+
+Select = Callable[[Any, Any, Any], Any]
 
 # Torch has one random state for the whole process, which fits in other threads would disturb.
 _ONE_SEED_AT_A_TIME = threading.RLock()
@@ -24,6 +30,21 @@ def choose_device(requested: str) -> torch.device:
 def describe_device(requested: str) -> str:
     device = choose_device(requested)
     return f"GPU ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "CPU"
+
+
+def with_cpu_fallback(select: Select) -> Select:
+    """Repeat a method's fit on the CPU if the GPU runs out of memory."""
+
+    @functools.wraps(select)
+    def guarded(training: Any, recipe: Any, settings: Any) -> Any:
+        try:
+            return select(training, recipe, settings)
+        except torch.OutOfMemoryError:
+            warnings.warn("The GPU ran out of memory, so this fit was repeated on the CPU.", stacklevel=2)
+        torch.cuda.empty_cache()
+        return select(training, replace(recipe, device="cpu"), settings)
+
+    return guarded
 
 
 @contextmanager

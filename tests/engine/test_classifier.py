@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -18,11 +19,15 @@ def fitted(request):
     return PanelClassifier(size=6).fit(x, y), x, y
 
 
-def test_the_panel_is_a_balanced_logistic_regression_on_its_genes(fitted):
+def test_the_panel_is_a_calibrated_logistic_regression_on_its_genes(fitted):
     model, x, y = fitted
     values = x[model.panel_].astype(float)
     plain = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, class_weight="balanced")).fit(values, y)
-    np.testing.assert_allclose(model.predict_proba(x), plain.predict_proba(values), atol=1e-3)
+    calibrated = softmax(
+        model.frozen_.sharpness * plain.predict_log_proba(values) + np.log(y.value_counts().sort_index().to_numpy()),
+        axis=1,
+    )
+    np.testing.assert_allclose(model.predict_proba(x), calibrated, atol=2e-3)
     assert model.classes_.tolist() == plain.classes_.tolist()
 
 

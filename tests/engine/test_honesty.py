@@ -69,7 +69,7 @@ def test_shuffled_labels_score_at_chance(method, reference_is_a_class, task, sim
     if reference_is_a_class:
         task = replace(task, reference=task.labels == 0).subset(task.labelled)
     results = []
-    for seed in range(3):
+    for seed in range(3 if METHODS[method].uses_torch else 10):
         shuffled = shuffle_labels(task, np.random.default_rng(seed))
         recipe = Recipe(method, 10, own_layers=simulation.layers)
         results += [validate_fold(shuffled, fold, recipe) for fold in draw_folds(shuffled, 3)]

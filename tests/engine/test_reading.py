@@ -88,6 +88,11 @@ def test_bad_files_are_refused_with_the_cause(read, options, message):
         read(**options)
 
 
+def test_semicolons_inside_the_cells_of_a_csv(read):
+    cohort = read(samples="id,group\n01,t(9;22)\n02,no t(9;22)\nNA3,t(9;22)\n")
+    assert cohort.samples["group"].tolist() == ["t(9;22)", "no t(9;22)", "t(9;22)"]
+
+
 def test_a_class_takes_its_commonest_spelling(read):
     cohort = read(samples="id,group\n01,Tumour\n02,TUMOUR\nNA3,Tumour\n")
     assert set(cohort.samples["group"]) == {"Tumour"}

@@ -139,6 +139,17 @@ def test_a_handful_of_genes_is_enough(simulated_task, genes):
     assert len(fit_panel(narrow, Recipe("supernode", 10)).panel.features) == genes
 
 
+def test_a_full_gpu_falls_back_to_the_cpu_and_says_so(simulated_task, monkeypatch):
+    def full_unless_cpu(requested):
+        if requested != "cpu":
+            raise torch.OutOfMemoryError
+        return CPU
+
+    monkeypatch.setattr("markerloom.engine.methods.supernode.choose_device", full_unless_cpu)
+    with pytest.warns(UserWarning, match="repeated on the CPU"):
+        assert len(fit_panel(simulated_task(genes=100)[0], Recipe("supernode", 3)).panel.names) == 3
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="No CUDA GPU.")
 def test_the_gpu_finds_the_same_markers(simulated_task):
     task, simulation = simulated_task(effect=2)
