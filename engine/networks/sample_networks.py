@@ -12,7 +12,7 @@ from markerloom.engine.networks.update import Test, change_cutoff, correlation_c
 
 CONDITIONING_GENES = 5
 # Edges are taken a block at a time: small enough for the CPU's cache, or large enough to fill a GPU.
-_BLOCK_CELLS = {"cpu": 1 << 16, "cuda": 1 << 25}
+_BLOCK_CELLS = {"cpu": 1 << 17, "cuda": 1 << 25}
 
 
 def informative_genes(reference: Floats) -> Flags:
