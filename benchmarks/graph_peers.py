@@ -113,13 +113,13 @@ class SagPool(Peer):
 class BatchedTopK(nn.Module):
     """supernode's pooling classifier, with a copy of the graph for each sample. The copies' edges are built once."""
 
-    def __init__(self, ours):
+    def __init__(self, ours, adjacency):
         super().__init__()
         genes, width = ours.embedding.shape
         self.embedding, self.classify = nn.Parameter(ours.gene_embeddings().detach()), copy.deepcopy(ours.classify)
         self.convolutions = nn.ModuleList(GraphConv(width, width, bias=False) for _ in ours.blocks)
         self.pools = nn.ModuleList(TopKPooling(width, 0.5) for _ in ours.blocks)
-        index, weights = dense_to_sparse(ours.adjacency.T)
+        index, weights = dense_to_sparse((adjacency / adjacency.sum(1, keepdim=True).clamp_min(1)).T)
         self.batch = cache(
             lambda samples: Batch.from_data_list([Data(None, index, weights, num_nodes=genes)] * samples)
         )

@@ -16,9 +16,10 @@ from sklearn.preprocessing import StandardScaler
 from tasks import MULTICLASS, TASKS, load_task, scoreboard_folds
 
 from markerloom.engine.fitting import fit_panel
+from markerloom.engine.logistic import logistic_estimator
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.panel import Panel, panel_model
+from markerloom.engine.panel import Panel
 from markerloom.engine.parallel import Workers
 from markerloom.engine.validation.metrics import macro_auc, nogueira_stability
 
@@ -42,7 +43,7 @@ def score_peer(name, task, train, test):
     x, y, held_out = prepare.fit_transform(task.values[train]), task.labels[train], prepare.transform(task.values[test])
     with warnings.catch_warnings(action="ignore"):
         panels = PEERS[name](x, y, SIZES)
-    probabilities = [panel_model().fit(x[:, panel], y).predict_proba(held_out[:, panel]) for panel in panels]
+    probabilities = [logistic_estimator().fit(x[:, panel], y).predict_proba(held_out[:, panel]) for panel in panels]
     return [macro_auc(task.labels[test], each) for each in probabilities], panels[1].tolist()
 
 

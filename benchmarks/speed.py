@@ -66,7 +66,8 @@ def supernode_training():
     x, labels = torch.randn(64, 100), torch.arange(64) % 2
     ends = Edges.undirected(np.random.default_rng(0).integers(100, size=(2, 300)), np.ones(300))
     with repeatable(0, CPU):
-        ours = PoolingClassifier(torch.as_tensor(ends.dense(np.arange(100))), torch.randn(100, 2))
+        adjacency = torch.as_tensor(ends.dense(np.arange(100)))
+        ours = PoolingClassifier(adjacency, torch.randn(100, 2))
 
         def steps(network):
             optimiser = torch.optim.Adam(network.parameters(), fused=True)
@@ -79,7 +80,7 @@ def supernode_training():
             "50 steps of supernode's pooling",
             partial(steps, ours),
             "a batch of graphs",
-            partial(steps, BatchedTopK(ours)),
+            partial(steps, BatchedTopK(ours, adjacency)),
         )
 
 

@@ -18,6 +18,7 @@ from markerloom.engine.fitting import fit_panel
 from markerloom.engine.knowledge.layers import Layers
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import DEFAULT_METHOD
+from markerloom.engine.parallel import one_thread
 from markerloom.engine.task import Task, column_ids
 
 
@@ -99,7 +100,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
             task.find_genes(self.include),
             task.find_genes(self.exclude),
         )
-        fit = fit_panel(task, recipe)
+        with one_thread():
+            fit = fit_panel(task, recipe)
         self.classes_ = task.classes
         self.frozen_ = fit.panel
         self.panel_ = [feature.column for feature in fit.panel.features]
@@ -119,7 +121,13 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
 
     def _frame(self, x: ArrayLike, reset: bool) -> pd.DataFrame:
         if isinstance(x, pd.DataFrame):
-            return validate_data(self, x, skip_check_array=True) if reset else x
+            if reset:
+                # scikit-learn's own check of ten thousand names takes as long as selecting among them.
+                self.n_features_in_ = x.shape[1]
+                vars(self).pop("feature_names_in_", None)
+                if pd.api.types.is_string_dtype(x.columns):
+                    self.feature_names_in_ = x.columns.to_numpy(object)
+            return x
         values = validate_data(self, x, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=1 + reset)
         return pd.DataFrame(values, columns=getattr(self, "feature_names_in_", None))
 

@@ -70,7 +70,7 @@ def gene_values(x: pd.DataFrame, genes: Sequence[Gene]) -> Floats:
     if (positions < 0).any():
         absent = [gene.column for gene, position in zip(genes, positions, strict=True) if position < 0]
         raise InputError(f"The samples lack the features {quoted(absent)}, which the model needs.")
-    values = x.iloc[:, positions].to_numpy(np.float32, na_value=np.nan)
+    values = x.take(positions, axis="columns").to_numpy(np.float32, na_value=np.nan)
     if np.isinf(values).any():
         raise InputError("The samples hold infinity. Leave such cells empty instead.")
     return np.where(np.isnan(values), training_means(genes), values)

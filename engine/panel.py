@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,14 +14,11 @@ from markerloom.engine.errors import InputError
 from markerloom.engine.features import Feature, feature_values
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.io.text import read_errors
+from markerloom.engine.logistic import Logistic
 from markerloom.engine.methods.base import Removal
 from markerloom.engine.prediction.suitability import Profile
 
-if TYPE_CHECKING:
-    from sklearn.linear_model import LogisticRegression
-
 FORMAT_VERSION = 1
-REGULARISATION = 0.1
 # Beyond this lead in log-odds, scores are compressed so that probabilities never round to a tie at 1.
 _CERTAIN = 12
 
@@ -71,15 +67,12 @@ class Panel(BaseModel, frozen=True):
     @classmethod
     def fit(cls, features: Sequence[Feature], values: Floats, labels: Ints, classes: Texts) -> "Panel":
         """Uncalibrated. `values` holds the features' training values, shaped (samples, features)."""
-        centres, spreads, weights, intercepts = fit_scores(values, labels)
+        model = Logistic.fit(values, labels)
         return cls(
             classes=[str(name) for name in classes],
             features=list(features),
-            centres=centres.tolist(),
-            spreads=spreads.tolist(),
-            weights=weights.tolist(),
-            intercepts=intercepts.tolist(),
             log_priors=[0] * len(classes),
+            **{name: part.tolist() for name, part in vars(model).items()},
         )
 
     @classmethod
@@ -123,22 +116,3 @@ class Panel(BaseModel, frozen=True):
 
     def removals(self, x: pd.DataFrame) -> Iterator[Removal]:
         yield Removal.of(self.features[0].unit, np.arange(len(self.features)))
-
-
-def panel_model() -> "LogisticRegression":
-    # Imported here, as scoring with a frozen panel needs no scikit-learn.
-    from sklearn.linear_model import LogisticRegression
-
-    return LogisticRegression(C=REGULARISATION, class_weight="balanced", max_iter=1000)
-
-
-def fit_scores(values: Floats, labels: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-    """The features' centres and spreads, and one row of weights and one intercept for each class."""
-    values = values.astype(np.float64)
-    centres, spreads = values.mean(axis=0), values.std(axis=0)
-    spreads[spreads == 0] = 1
-    model = panel_model().fit((values - centres) / spreads, labels)
-    weights, intercepts = model.coef_, model.intercept_
-    if len(model.classes_) == 2:
-        weights, intercepts = np.vstack([-weights, weights]) / 2, np.r_[-intercepts, intercepts] / 2
-    return centres, spreads, weights, intercepts

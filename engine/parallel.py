@@ -7,14 +7,14 @@ So each fit gets one thread, and the cores are shared out among fits.
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from markerloom.engine.errors import InputError
 
@@ -24,6 +24,16 @@ _COPIES_OF_THE_DATA = 10
 _CONNECT_SECONDS = 10
 
 Result = TypeVar("Result")
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Found once, since the search through the loaded libraries takes as long as a small fit."""
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class Workers:
         backend: dict[str, Any] = (
             {"backend": "loky", "inner_max_num_threads": 1} if self.processes else {"backend": "threading"}
         )
-        with threadpool_limits(1), parallel_config(**backend), warnings.catch_warnings():
+        with one_thread(), parallel_config(**backend), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*tasks.*(cancelled|not used)")
             # Loky renews a worker whose memory has grown, and loses no work by it.
             warnings.filterwarnings("ignore", "A worker stopped while")
@@ -105,7 +115,7 @@ class Cluster:
 
 
 def _on_one_thread(function: Any, *arguments: Any) -> Any:
-    with threadpool_limits(1):
+    with one_thread():
         return function(*arguments)
 
 

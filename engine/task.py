@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from markerloom.engine.arrays import Flags, Floats, Ints, Texts
@@ -17,18 +19,20 @@ UNLABELLED = -1
 
 @dataclass(frozen=True)
 class Task:
-    """Nothing here is fitted, so a task may be built before the folds are drawn.
+    """Nothing here is fitted, so a task is built once and shared by all folds, shuffles and methods.
 
     Attributes:
         values: Samples by columns; may hold gaps and constant columns.
         columns: The user's feature ids, sorted by gene so that the file's order cannot matter.
         names: Each column's gene symbol, or its own id where none is known.
+        gene_numbers: Equal for the columns of one gene.
         labels: Positions in `classes`; `UNLABELLED` for samples that only serve as reference.
     """
 
     values: Floats
-    columns: Texts
+    columns: pd.Index
     names: Texts
+    gene_numbers: Ints
     classes: Texts
     samples: Texts
     labels: Ints
@@ -56,14 +60,28 @@ class Task:
 
         columns = column_ids(x)
         names = _gene_names(x.columns, genes)
-        order = np.lexsort((columns.astype(str), names.astype(str)))
-        values = x.to_numpy(np.float32, na_value=np.nan)[:, order]
+        keys = pa.table({"name": names.array, "column": columns.array})
+        order = pc.sort_indices(keys, [("name", "ascending"), ("column", "ascending")]).to_numpy()
+        columns, names = columns[order].astype(object), names[order]
+        # pandas builds an index's lookup table on first use, which is not safe from several threads at once.
+        columns.get_indexer(columns[:1])
+        values = x.to_numpy(np.float32, na_value=np.nan)
+        rows = np.flatnonzero((labels != UNLABELLED) | is_reference)
+        values = values[rows].take(order, axis=1)
         if np.isinf(values).any():
-            infinite = columns[order][np.isinf(values).any(axis=0)]
+            infinite = columns[np.isinf(values).any(axis=0)]
             raise InputError(f"The values of {quoted(infinite)} hold infinity. Leave such cells empty instead.")
-        samples = x.index.to_numpy(object)
-        task = cls(values, columns[order], names[order], np.asarray(classes), samples, labels, patients, is_reference)
-        return task.subset(np.flatnonzero((labels != UNLABELLED) | is_reference))
+        return cls(
+            values=values,
+            columns=columns,
+            names=names.to_numpy(object),
+            gene_numbers=np.cumsum(np.r_[False, names[1:] != names[:-1]]),
+            classes=np.asarray(classes),
+            samples=x.index.to_numpy(object)[rows],
+            labels=labels[rows],
+            patients=patients[rows],
+            reference=is_reference[rows],
+        )
 
     @property
     def labelled(self) -> Ints:
@@ -95,23 +113,29 @@ class Task:
         )
 
     def among(self, candidates: Sequence[str]) -> "Task":
-        kept = pd.Index(self.names).isin(candidates) | pd.Index(self.columns).isin(candidates)
+        kept = pd.Index(self.names).isin(candidates) | self.columns.isin(candidates)
         if not kept.any():
             raise InputError(f"The cohort measures none of the candidate genes, such as {quoted(candidates, 3)}.")
-        return replace(self, values=self.values[:, kept], columns=self.columns[kept], names=self.names[kept])
+        return replace(
+            self,
+            values=self.values[:, kept],
+            columns=self.columns[kept],
+            names=self.names[kept],
+            gene_numbers=self.gene_numbers[kept],
+        )
 
     def frame(self, rows: Ints) -> pd.DataFrame:
         """These samples as a fitted model expects them."""
-        return pd.DataFrame(self.values[rows], columns=pd.Index(self.columns, dtype=object), copy=False)
+        return pd.DataFrame(self.values[rows], columns=self.columns, copy=False)
 
 
-def column_ids(x: pd.DataFrame) -> Texts:
+def column_ids(x: pd.DataFrame) -> pd.Index:
     """The columns' names as text."""
     columns = x.columns.astype(str)
     if columns.has_duplicates:
         repeated = columns[columns.duplicated()].unique()
         raise InputError(f"The columns {quoted(repeated)} occur more than once. Give each column its own name.")
-    return columns.to_numpy(object)
+    return columns
 
 
 def _one_per_sample(values: ArrayLike, x: pd.DataFrame, role: str) -> Texts:
@@ -127,9 +151,7 @@ def _number_patients(groups: Texts) -> Ints:
     return np.where(patients < 0, len(groups) + np.arange(len(groups)), patients)
 
 
-def _gene_names(columns: pd.Index, genes: Mapping[Any, Any] | pd.Series | None) -> Texts:
-    ids = columns.astype(str).to_numpy(object)
-    symbols = np.array(
-        column_symbols(ids.tolist()) if genes is None else pd.Series(genes).reindex(columns), dtype=object
-    )
-    return np.where(pd.isna(symbols), ids, symbols)
+def _gene_names(columns: pd.Index, genes: Mapping[Any, Any] | pd.Series | None) -> pd.Index:
+    ids = columns.astype(str)
+    symbols = pd.Index(column_symbols(ids.tolist()) if genes is None else pd.Series(genes).reindex(columns), dtype=str)
+    return symbols.where(symbols.notna(), ids)

@@ -17,7 +17,7 @@ MAX_MISSING_SHARE = 0.5
 
 @dataclass(frozen=True)
 class Training:
-    """Labelled training samples with one gap-free, varying column for each gene.
+    """Labelled training samples with one gap-free, varying column for each gene, in the order of their names.
 
     Attributes:
         reference: The values of all reference samples, labelled or not.
@@ -41,26 +41,28 @@ class Training:
         rows = np.array(sorted(range(len(task.labels)), key=lambda i: (task.values[i].tobytes(), task.labels[i])))
         labelled, reference = rows[task.labels[rows] != UNLABELLED], rows[task.reference[rows]]
         values = task.values[labelled]
-        present = ~np.isnan(values)
-        counts = present.sum(axis=0)
-        means = (values.sum(axis=0, where=present, dtype=np.float64) / np.maximum(counts, 1)).astype(np.float32)
+        totals, counts = values.sum(axis=0, dtype=np.float64), np.full(values.shape[1], len(values))
+        if len(gappy := np.flatnonzero(np.isnan(totals))):
+            totals[gappy] = np.nansum(values[:, gappy], axis=0, dtype=np.float64)
+            counts[gappy] -= np.isnan(values[:, gappy]).sum(axis=0)
+        means = (totals / np.maximum(counts, 1)).astype(np.float32)
         varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
         if exclude:
             varies &= ~pd.Index(task.names).isin(exclude)
         usable = np.flatnonzero(varies & (counts >= (1 - MAX_MISSING_SHARE) * len(values)))
         if not len(usable):
             raise InputError("No feature varies between the training samples, so none can be selected.")
-        kept = usable[_highest_of_each_gene(task.names[usable], means[usable])]
+        kept = usable[_highest_of_each_gene(task.gene_numbers[usable], means[usable])]
         return cls(
-            values=fill_gaps(values[:, kept], means[kept]),
+            values=_filled(values.take(kept, axis=1), means[kept]),
             names=task.names[kept],
-            columns=task.columns[kept],
+            columns=task.columns.to_numpy()[kept],
             means=means[kept],
             classes=task.classes,
             samples=task.samples[labelled],
             labels=task.labels[labelled],
             patients=pd.factorize(task.patients[labelled])[0],
-            reference=fill_gaps(task.values[reference][:, kept], means[kept]),
+            reference=_filled(task.values[reference].take(kept, axis=1), means[kept]),
             in_reference=task.reference[labelled],
         )
 
@@ -70,12 +72,14 @@ class Training:
 
     @cached_property
     def standardised(self) -> Floats:
-        return (self.values - self.means) / self.spreads
+        centred = self.values - self.means
+        return np.divide(centred, self.spreads, out=centred)
 
     def positions(self, names: Sequence[str]) -> Ints:
         """The columns of those of these genes that are usable here."""
-        found = pd.Index(self.names).get_indexer(list(names)) if len(names) else np.zeros(0, int)
-        return found[found >= 0]
+        wanted = np.array(names, object)
+        found = self.names.searchsorted(wanted).clip(max=len(self.names) - 1)
+        return found[self.names[found] == wanted]
 
     def gene(self, index: int) -> Gene:
         return Gene(name=self.names[index], column=self.columns[index], mean=float(self.means[index]))
@@ -84,11 +88,12 @@ class Training:
         return Feature(genes=(self.gene(index),))
 
 
-def fill_gaps(values: Floats, means: Floats) -> Floats:
-    return np.ascontiguousarray(np.where(np.isnan(values), means, values))
+def _filled(values: Floats, means: Floats) -> Floats:
+    np.copyto(values, means, where=np.isnan(values))
+    return values
 
 
-def _highest_of_each_gene(sorted_names: Texts, means: Floats) -> Ints:
-    gene = np.cumsum(np.r_[True, sorted_names[1:] != sorted_names[:-1]])
-    order = np.lexsort((-means, gene))
-    return order[np.diff(gene[order], prepend=0) > 0]
+def _highest_of_each_gene(sorted_genes: Ints, means: Floats) -> Ints:
+    starts = np.flatnonzero(np.diff(sorted_genes, prepend=-1))
+    highest = np.flatnonzero(means == np.maximum.reduceat(means, starts).repeat(np.diff(starts, append=len(means))))
+    return highest[np.diff(sorted_genes[highest], prepend=-1) > 0]

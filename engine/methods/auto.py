@@ -62,9 +62,9 @@ def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[
     variances = np.maximum(np.einsum("sg,sg->g", centred, centred) / samples, 1e-12)
     floor = np.float32(NOISE_FLOOR * np.median(variances))
     covariances = np.abs(centred.T @ targets) / samples
-    pool = take_turns(covariances / np.sqrt(variances + floor)[:, None])[:POOL]
+    pool = take_turns(covariances / np.sqrt(variances + floor)[:, None], POOL)
     pool = np.r_[forced, pool[~np.isin(pool, forced)]]
-    x, variances, covariances = centred[:, pool], variances[pool], covariances[pool]
+    x, variances, covariances = centred.take(pool, axis=1), variances[pool], covariances[pool]
 
     # For each class: 1 where its best gene is no better than the best of pure noise, and near 0 for a strong signal.
     strongest = (covariances**2 / variances[:, None]).max(axis=0)
@@ -84,7 +84,7 @@ def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[
     chosen, gains = _add_greedily(
         within / (spreads * np.float32(samples**0.5)), means / spreads, labels, ridge, merit, len(forced), steps
     )
-    rest = np.setdiff1d(np.arange(len(pool)), chosen)
+    rest = np.delete(np.arange(len(pool)), chosen)
     return pool[np.r_[chosen, rest]], np.r_[gains, np.zeros(len(rest))]
 
 

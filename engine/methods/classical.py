@@ -44,7 +44,7 @@ def lasso(training: Training, recipe: Recipe, settings: Settings) -> Selection:
 def elastic_net(training: Training, recipe: Recipe, settings: ElasticNetSettings) -> Selection:
     """Genes by how much of the penalty path they spend in the model."""
     correlations = np.abs(class_correlations(training.standardised, training.labels))
-    pool = take_turns(correlations)[:PATH_GENES]
+    pool = take_turns(correlations, PATH_GENES)
     targets = class_targets(training.labels).astype(float)
     targets = targets[:, 1] if targets.shape[1] == 2 else targets
     penalties, path, _ = enet_path(

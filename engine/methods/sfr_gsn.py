@@ -12,6 +12,7 @@ from markerloom.engine.arrays import Floats, Ints
 from markerloom.engine.errors import InputError
 from markerloom.engine.features import Feature, PairReference
 from markerloom.engine.knowledge.layers import OWN_LAYER, PHYSICAL
+from markerloom.engine.logistic import Logistic
 from markerloom.engine.methods.base import Chart, Evidence, Recipe, Selection
 from markerloom.engine.methods.registry import SfrGsnSettings
 from markerloom.engine.networks.coexpression import coexpression
@@ -19,7 +20,6 @@ from markerloom.engine.networks.edges import Edges
 from markerloom.engine.networks.patients import class_networks, collect_patient_networks
 from markerloom.engine.networks.sample_networks import Reference, SampleNetworks, informative_genes
 from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
-from markerloom.engine.panel import panel_model
 from markerloom.engine.ranking.elimination import eliminate
 from markerloom.engine.training import Training
 from markerloom.engine.validation.inner import inner_folds
@@ -51,7 +51,7 @@ def select(training: Training, recipe: Recipe, settings: SfrGsnSettings) -> Sele
 
     @cache
     def curve() -> Floats:
-        return _inner_f1(scale(changes[:, order[:LONGEST_CURVE]]), training, recipe.seed)
+        return _inner_f1(changes[:, order[:LONGEST_CURVE]], training, recipe.seed)
 
     def evidence() -> Evidence:
         patients = collect_patient_networks(training, genes[ends], networks.significant_changes(values, members))
@@ -110,8 +110,8 @@ def _inner_f1(values: Floats, training: Training, seed: int) -> Floats:
     labels, calls = training.labels, np.zeros(values.shape, int)
     for fold in inner_folds(training, seed):
         for size in range(1, values.shape[1] + 1):
-            model = panel_model().fit(values[fold.train, :size], labels[fold.train])
-            calls[fold.test, size - 1] = model.predict(values[fold.test, :size])
+            model = Logistic.fit(values[fold.train, :size], labels[fold.train])
+            calls[fold.test, size - 1] = model.scores(values[fold.test, :size]).argmax(axis=1)
     return np.array([100 * f1_score(labels, column, average="macro") for column in calls.T])
 
 

@@ -113,7 +113,7 @@ class SupernodeModel:
     clusters: Ints
 
     def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
-        device = self.network.adjacency.device
+        device = self.network.embedding.device
         standardised = (gene_values(x, self.genes) - training_means(self.genes)) / self.spreads
         values = torch.as_tensor(standardised, device=device)
         present = None if removed is None else torch.as_tensor(~removed, device=device).expand_as(values).contiguous()

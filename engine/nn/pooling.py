@@ -4,8 +4,9 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import DenseGraphConv
 
+from markerloom.engine.nn.sparse import Sparse
+from markerloom.engine.nn.top_k import TopKBlock
 from markerloom.engine.ranking.evaluators import class_targets
 
 RATIO = 0.5
@@ -19,33 +20,8 @@ EMBEDDING_GAIN = 5
 SHRINKAGE = (0.12, 0.6)
 
 
-class TopKBlock(nn.Module):
-    """Convolve, score nodes by y = Fp / |p|, keep the best and gate them by tanh(y).
-
-    Dropped nodes are zeroed and not removed, so that all samples go on sharing one adjacency matrix.
-    """
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.convolution = DenseGraphConv(width, width, bias=False)
-        self.projection = nn.Parameter(torch.ones(width))
-        with torch.no_grad():
-            self.convolution.lin_root.weight.copy_(torch.eye(width))
-            self.convolution.lin_rel.weight.copy_(0.1 * torch.eye(width))
-
-    def forward(self, nodes: Tensor, adjacency: Tensor, present: Tensor, keep: int) -> tuple[Tensor, Tensor, Tensor]:
-        """From (samples, nodes, width) to the gated nodes, the mask of those kept, and every node's score."""
-        nodes = self.convolution(nodes, adjacency, present).relu()
-        scores = nodes @ nn.functional.normalize(self.projection, dim=0)
-        best = scores.detach().masked_fill(~present, -torch.inf).topk(keep, sorted=False).indices
-        kept = torch.zeros_like(present).scatter_(1, best, True) & present
-        return nodes * (scores.tanh() * kept)[..., None], kept, scores
-
-
 class PoolingClassifier(nn.Module):
     """A node is its gene's standardised expression times a learned embedding, which says which gene it is."""
-
-    adjacency: Tensor
 
     def __init__(self, adjacency: Tensor, correlations: Tensor) -> None:
         """`correlations` between genes and classes, shaped (genes, classes), give training its start."""
@@ -57,7 +33,7 @@ class PoolingClassifier(nn.Module):
         start = correlations.cpu() @ pattern
         start = 0.3 * start / start.square().mean().sqrt().clamp_min(1e-6) + 0.02 * torch.randn_like(start)
         self.embedding = nn.Parameter(start / EMBEDDING_GAIN)
-        self.register_buffer("adjacency", adjacency / adjacency.sum(1, keepdim=True).clamp_min(1))
+        self.adjacency = Sparse.of(adjacency / adjacency.sum(1, keepdim=True).clamp_min(1)).repeated(width)
         self.blocks = nn.ModuleList([TopKBlock(width), TopKBlock(width)])
         self.classify = nn.Linear(2 * width, classes)
         with torch.no_grad():
@@ -66,15 +42,16 @@ class PoolingClassifier(nn.Module):
 
     def forward(self, x: Tensor, present: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """From (samples, genes) to class scores and each gene's pooling score in each sample."""
-        present = torch.ones_like(x, dtype=torch.bool) if present is None else present
-        nodes = (nn.functional.dropout(x, DROPOUT, self.training) * present)[..., None] * self.gene_embeddings()
-        readouts, total, keep = [], torch.zeros_like(x), x.shape[1]
+        values = nn.functional.dropout(x, DROPOUT, self.training).T.contiguous()
+        kept = None if present is None else present.T.contiguous().to(x.dtype)
+        nodes = self.gene_embeddings().T.contiguous()[..., None] * (values if kept is None else values * kept)
+        readouts, scores, keep = [], [], len(values)
         for block in self.blocks:
             keep = math.ceil(RATIO * keep)
-            nodes, present, scores = block(nodes, self.adjacency, present, keep)
+            nodes, kept, block_scores = block(nodes, self.adjacency, kept, keep)
             readouts.append(nodes.sum(1))
-            total = total + scores
-        return self.classify(torch.cat(readouts, 1)), total
+            scores.append(block_scores)
+        return self.classify(torch.cat(readouts).T), torch.add(*scores).T
 
     def gene_embeddings(self) -> Tensor:
         return EMBEDDING_GAIN * self.embedding

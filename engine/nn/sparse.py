@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
@@ -33,12 +34,6 @@ class Pattern:
         columns, order = self.columns.sort(stable=True)
         return Pattern(columns, self.rows.index_select(0, order), self.shape[::-1]), order
 
-    def filled(self, values: Tensor, transpose: bool = False) -> Tensor:
-        if transpose:
-            pattern, order = self.transposed
-            return pattern.filled(values.index_select(0, order))
-        return torch.sparse_csr_tensor(self.row_starts, self.columns, values, self.shape, check_invariants=False)
-
     def sample(self, left: Tensor, right: Tensor) -> Tensor:
         """The entries of left @ right.T at these positions."""
         return _Sample.apply(self, left, right)
@@ -50,32 +45,63 @@ class Sparse:
     values: Tensor
     is_transposed: bool = False
 
-    @property
+    @classmethod
+    def of(cls, dense: Tensor) -> "Sparse":
+        rows, columns = dense.nonzero().T.int().contiguous()
+        return cls(Pattern(rows, columns, (dense.shape[0], dense.shape[1])), dense[rows, columns])
+
+    def repeated(self, times: int) -> "Sparse":
+        """Copies of a square matrix along the diagonal."""
+        pattern, size = self.pattern, self.pattern.shape[0]
+        offsets = size * torch.arange(times, dtype=torch.int32, device=self.values.device)[:, None]
+        ends = (pattern.rows + offsets).flatten(), (pattern.columns + offsets).flatten()
+        return Sparse(Pattern(*ends, (times * size, times * size)), self.values.repeat(times))
+
+    @cached_property
     def T(self) -> "Sparse":
         return Sparse(self.pattern, self.values, not self.is_transposed)
 
+    def times(self, dense: Tensor) -> Tensor:
+        """The product, with no gradient. A weighted bag of rows is three times as fast as torch's CSR product."""
+        pattern, values = self._by_row
+        return embedding_bag(
+            pattern.columns,
+            dense.detach(),
+            pattern.row_starts,
+            mode="sum",
+            per_sample_weights=values,
+            include_last_offset=True,
+        )
+
+    @cached_property
+    def _by_row(self) -> tuple[Pattern, Tensor]:
+        if not self.is_transposed:
+            return self.pattern, self.values.detach()
+        pattern, order = self.pattern.transposed
+        return pattern, self.values.detach().index_select(0, order)
+
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return _Product.apply(self.pattern, self.is_transposed, self.values, dense)
+        return _Product.apply(self, self.values, dense)
 
 
 def _sample(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
-    blank = pattern.filled(left.new_zeros(len(pattern.columns)))
+    zeros = left.new_zeros(len(pattern.columns))
+    blank = torch.sparse_csr_tensor(pattern.row_starts, pattern.columns, zeros, pattern.shape, check_invariants=False)
     return torch.sparse.sampled_addmm(blank, left, right.T).values()
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, pattern: Pattern, transpose: bool, values: Tensor, dense: Tensor) -> Tensor:
-        ctx.pattern, ctx.transpose = pattern, transpose
-        ctx.save_for_backward(values, dense := dense.contiguous())
-        return pattern.filled(values, transpose) @ dense
+    def forward(ctx: Any, sparse: Sparse, _values: Tensor, dense: Tensor) -> Tensor:
+        ctx.sparse = sparse
+        ctx.save_for_backward(dense := dense.contiguous())
+        return sparse.times(dense)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (values, dense), gradient = ctx.saved_tensors, gradients[0].contiguous()
-        sides = (dense, gradient) if ctx.transpose else (gradient, dense)
-        of_values = _sample(ctx.pattern, *sides) if ctx.needs_input_grad[2] else None
-        return None, None, of_values, ctx.pattern.filled(values, not ctx.transpose) @ gradient
+        sparse, (dense,), gradient = ctx.sparse, ctx.saved_tensors, gradients[0].contiguous()
+        sides = (dense, gradient) if sparse.is_transposed else (gradient, dense)
+        return None, _sample(sparse.pattern, *sides) if ctx.needs_input_grad[1] else None, sparse.T.times(gradient)
 
 
 class _Sample(torch.autograd.Function):
@@ -87,5 +113,5 @@ class _Sample(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (left, right), gradient = ctx.saved_tensors, gradients[0].contiguous()
-        return None, ctx.pattern.filled(gradient) @ right, ctx.pattern.filled(gradient, transpose=True) @ left
+        (left, right), gradient = ctx.saved_tensors, Sparse(ctx.pattern, gradients[0].contiguous())
+        return None, gradient.times(right.contiguous()), gradient.T.times(left.contiguous())

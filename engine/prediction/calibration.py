@@ -5,8 +5,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from markerloom.engine.arrays import Floats
+from markerloom.engine.logistic import Logistic
 from markerloom.engine.methods.auto import rank_genes
-from markerloom.engine.panel import fit_scores
 from markerloom.engine.training import Training
 from markerloom.engine.validation.inner import inner_folds
 
@@ -24,8 +24,8 @@ def sharpness(training: Training, candidates: Floats, size: int, seed: int) -> f
     for fold in inner_folds(training, seed):
         values = candidates[fold.train]
         chosen = rank_genes(values, labels[fold.train], np.zeros(0, int), size)[0][:size]
-        centres, spreads, weights, intercepts = fit_scores(values[:, chosen], labels[fold.train])
-        scores.append((candidates[np.ix_(fold.test, chosen)] - centres) / spreads @ weights.T + intercepts)
+        model = Logistic.fit(values[:, chosen], labels[fold.train])
+        scores.append(model.scores(candidates[np.ix_(fold.test, chosen)]))
         held_out.append(labels[fold.test])
     if not scores:
         return LEAST

@@ -47,9 +47,9 @@ class Profile(BaseModel, frozen=True):
         # New samples lie farther out than those that the covariance was fitted to.
         limit = max(np.quantile(distances, 0.98), chdtri(len(own), 0.002) / len(own)) * (1.2 + len(own) / len(within))
 
-        others = np.setdiff1d(np.arange(len(training.names)), own)
+        others = np.delete(np.arange(len(training.names)), own)
         # Genes with a symbol can be found on other platforms too.
-        named = others[[name in gene_descriptions() for name in training.names[others]]] if len(others) else others
+        named = others[np.fromiter(map(gene_descriptions().__contains__, training.names[others]), bool)]
         others = named if len(named) >= LANDMARKS else others
         by_level = others[np.argsort(training.means[others], kind="stable")]
         marks = by_level[np.linspace(0, len(others) - 1, min(LANDMARKS, len(others))).astype(int)]
@@ -63,7 +63,7 @@ class Profile(BaseModel, frozen=True):
             distance_limit=limit,
             landmarks=[training.gene(index) for index in marks],
             landmark_spreads=spreads.tolist(),
-            limits={name: _limits(column) for name, column in usual.dropna().items() if len(column)},
+            limits={name: _limits(column.to_numpy()) for name, column in usual.items() if column.notna().all()},
         )
 
     def statistics(self, landmarks: Floats) -> pd.DataFrame:
@@ -109,7 +109,8 @@ def _profile_statistics(values: Floats, means: Floats, spreads: Floats) -> pd.Da
     return pd.DataFrame(statistics)
 
 
-def _limits(usual: pd.Series) -> tuple[float, float]:
+def _limits(usual: Floats) -> tuple[float, float]:
     """The centre, and the margin around it that holds nearly all training samples with room to spare."""
-    deviations = (usual - usual.median()).abs()
-    return usual.median(), max(DEVIATIONS * 1.4826 * deviations.median(), 1.25 * deviations.quantile(0.98), 1e-6)
+    centre = float(np.median(usual))
+    typical, farthest = np.quantile(np.abs(usual - centre), [0.5, 0.98])
+    return centre, max(DEVIATIONS * 1.4826 * typical, 1.25 * farthest, 1e-6)

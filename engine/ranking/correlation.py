@@ -22,10 +22,15 @@ def class_correlations(standardised: Floats, labels: Ints) -> Floats:
     return standardised.T @ class_targets(labels) / len(labels)
 
 
-def take_turns(scores: Floats) -> Ints:
-    """Genes best first, from scores by class: each class's best, then each one's second, and so on.
+def take_turns(scores: Floats, count: int | None = None) -> Ints:
+    """The `count` best genes, from scores by class: each class's best, then each one's second, and so on.
 
     One list for all classes would fill up with markers of the easiest class.
     """
-    ranks = np.argsort(-scores, axis=0, kind="stable").argsort(axis=0)
-    return np.lexsort((-scores.max(axis=1), ranks.min(axis=1)))
+    by_class, genes = np.ascontiguousarray(scores.T), np.arange(len(scores))
+    if count is not None and count < len(genes):
+        genes = np.flatnonzero((by_class >= np.partition(by_class, -count)[:, [-count]]).any(axis=0))
+        by_class = by_class[:, genes]
+    ranks = np.empty(by_class.shape, int)
+    np.put_along_axis(ranks, np.argsort(-by_class, kind="stable"), np.arange(len(genes)), axis=1)
+    return genes[np.lexsort((-by_class.max(axis=0), ranks.min(axis=0)))[:count]]

@@ -3,8 +3,8 @@
 import shlex
 
 from markerloom.engine.io.scale import SCALE_REPAIRS
+from markerloom.engine.logistic import REGULARISATION
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.panel import REGULARISATION
 from markerloom.engine.runs.summary import Summary
 
 REFERENCES = (

@@ -10,7 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from markerloom.engine.arrays import Floats
-from markerloom.engine.panel import Panel, panel_model
+from markerloom.engine.features import gene_values
+from markerloom.engine.logistic import Logistic, logistic_estimator
 from markerloom.engine.task import UNLABELLED, Task
 from markerloom.engine.training import Training
 from markerloom.engine.validation.folds import Fold
@@ -29,10 +30,10 @@ def random_panel_aucs(task: Task, folds: Sequence[Fold], size: int, seed: int) -
     for fold in folds:
         training, held_out = Training.prepare(task.subset(fold.train)), task.frame(fold.test)
         for preference in preferences[:, genes.get_indexer(training.names)]:
-            chosen = np.argsort(preference)[:size]
-            features = [training.feature(index) for index in chosen]
-            panel = Panel.fit(features, training.values[:, chosen], training.labels, training.classes)
-            scores.append(macro_auc(task.labels[fold.test], panel.probabilities(held_out)))
+            chosen = np.argpartition(preference, min(size, len(preference)) - 1)[:size]
+            model = Logistic.fit(training.values[:, chosen], training.labels)
+            values = gene_values(held_out, [training.gene(index) for index in chosen])
+            scores.append(macro_auc(task.labels[fold.test], model.probabilities(values)))
     return np.reshape(scores, (len(folds), RANDOM_PANELS))
 
 
@@ -41,7 +42,7 @@ def clinical_aucs(task: Task, folds: Sequence[Fold], clinical: pd.DataFrame) -> 
     numbers = SimpleImputer(keep_empty_features=True)
     categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     prepare = make_column_transformer((numbers, make_column_selector(dtype_include="number")), remainder=categories)
-    model, aucs = make_pipeline(prepare, StandardScaler(), panel_model()), []
+    model, aucs = make_pipeline(prepare, StandardScaler(), logistic_estimator()), []
     for fold in folds:
         train = fold.train[task.labels[fold.train] != UNLABELLED]
         model.fit(clinical.iloc[train], task.labels[train])

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from markerloom.engine.arrays import Floats, Ints, Texts
 from markerloom.engine.features import feature_values
 from markerloom.engine.fitting import Fit
-from markerloom.engine.panel import panel_model
+from markerloom.engine.logistic import logistic_estimator
 from markerloom.engine.task import Task
 from markerloom.engine.validation.cross_validation import FoldResult
 from markerloom.engine.validation.folds import Fold
@@ -25,7 +25,7 @@ SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 40, 50)
 CALIBRATION_BINS = 5
 PANEL_CLASSIFIER = "Logistic regression"
 CLASSIFIERS: dict[str, Callable[[int], BaseEstimator]] = {
-    PANEL_CLASSIFIER: lambda samples: panel_model(),
+    PANEL_CLASSIFIER: lambda samples: logistic_estimator(),
     "SVM": lambda samples: SVC(class_weight="balanced"),
     "Nearest neighbours": lambda samples: KNeighborsClassifier(min(5, samples)),
     "Naive Bayes": lambda samples: GaussianNB(),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from markerloom.engine.arrays import Ints
 from markerloom.engine.task import UNLABELLED, Task
@@ -25,15 +24,17 @@ def draw_folds(task: Task, folds: int, repeats: int = 1, seed: int = 0) -> list[
 def deal_folds(labels: Ints, patients: Ints, folds: int, repeats: int = 1, seed: int = 0) -> list[Fold]:
     """There are fewer folds than asked where the smallest class has too few patients to reach them all."""
     labelled = np.flatnonzero(labels != UNLABELLED)
-    members = pd.DataFrame({"patient": patients[labelled], "label": labels[labelled]}).drop_duplicates()
-    members["class_size"] = members.groupby("label")["patient"].transform("size")
-    folds = max(2, min(folds, members["class_size"].min()))
+    classes = labels.max() + 1
+    patient, label = np.divmod(np.unique(patients[labelled] * classes + labels[labelled]), classes)
+    class_size = np.bincount(label)[label]
+    folds = max(2, min(folds, class_size.min()))
     # A patient with several classes is dealt out with the rarest of them.
-    strata = members.sort_values(["class_size", "label"]).drop_duplicates("patient").sort_values("patient")
+    rarest_first = np.lexsort((label, class_size))
+    strata = rarest_first[np.unique(patient[rarest_first], return_index=True)[1]]
     rng = np.random.default_rng(seed)
     drawn = []
     for repeat in range(repeats):
-        dealt = strata["patient"].to_numpy()[np.lexsort((rng.random(len(strata)), strata["label"]))]
+        dealt = patient[strata][np.lexsort((rng.random(len(strata)), label[strata]))]
         for index in range(folds):
             held_out = np.isin(patients, dealt[index::folds])
             drawn.append(Fold(repeat, np.flatnonzero(~held_out), labelled[held_out[labelled]]))

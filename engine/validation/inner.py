@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from markerloom.engine.arrays import Floats, Ints
-from markerloom.engine.panel import panel_model
+from markerloom.engine.logistic import Logistic
 from markerloom.engine.training import Training
 from markerloom.engine.validation.folds import Fold, deal_folds
 from markerloom.engine.validation.metrics import macro_auc
@@ -21,12 +21,12 @@ def inner_folds(training: Training, seed: int) -> list[Fold]:
 
 def inner_aucs(training: Training, choose: Callable[[Ints], Sequence[Ints]], seed: int) -> Floats:
     """Folds by options. `choose` selects each option's genes afresh from the rows that it is given."""
-    x, labels = training.standardised, training.labels
+    x, labels = training.values, training.labels
     aucs = [
         [
-            macro_auc(labels[fold.test], model.predict_proba(x[np.ix_(fold.test, genes)]))
+            macro_auc(labels[fold.test], model.probabilities(x[np.ix_(fold.test, genes)]))
             for genes in choose(fold.train)
-            for model in [panel_model().fit(x[np.ix_(fold.train, genes)], labels[fold.train])]
+            for model in [Logistic.fit(x[np.ix_(fold.train, genes)], labels[fold.train])]
         ]
         for fold in inner_folds(training, seed)
     ]

@@ -6,8 +6,10 @@ import torch
 from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
+from torch.func import functional_call
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GraphConv, TopKPooling, global_add_pool
+from torch_geometric.utils import dense_to_sparse
 
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.knowledge.layers import PHYSICAL
@@ -111,31 +113,35 @@ def test_the_elbow_finds_separate_groups():
     assert adjusted_rand_score(truth, spectral_clusters(points, rng).labels) == 1
 
 
-def test_pooling_on_a_shared_graph_matches_a_torch_geometric_batch():
+@pytest.mark.parametrize("removed", [0, 3])
+def test_pooling_and_its_gradients_match_a_torch_geometric_batch(removed):
     torch.manual_seed(0)
-    model = PoolingClassifier(torch.tensor(random_edges(16, 40, 0).dense(np.arange(16))), torch.randn(16, 2)).eval()
+    adjacency = torch.tensor(random_edges(16, 40, 0).dense(np.arange(16)))
+    model, x = PoolingClassifier(adjacency, torch.randn(16, 2)).eval(), torch.randn(5, 16)
     for parameter in model.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
-    x = torch.randn(5, 16)
-    targets, sources = model.adjacency.nonzero().T
-    links = {"edge_index": torch.stack([sources, targets]), "edge_attr": model.adjacency[targets, sources]}
-    batch = Batch.from_data_list([Data(x=row[:, None] * model.gene_embeddings(), **links) for row in x])
+    present = (torch.arange(16) >= removed).expand(5, 16) if removed else None
+    shares = (adjacency / adjacency.sum(1, keepdim=True).clamp_min(1))[removed:, removed:]
+    links = dict(zip(["edge_index", "edge_attr"], dense_to_sparse(shares.T), strict=True))
+    batch = Batch.from_data_list([Data(x=(row[:, None] * model.gene_embeddings())[removed:], **links) for row in x])
     nodes, index, weights, owner, readouts = batch.x, batch.edge_index, batch.edge_attr, batch.batch, []
-    for block in model.blocks:
-        convolution, pool = GraphConv(8, 8, bias=False), TopKPooling(8, 0.5)
-        convolution.load_state_dict(block.convolution.state_dict())
-        pool.select.weight.data = block.projection.data[None]
-        nodes, index, weights, owner, *_ = pool(convolution(nodes, index, weights).relu(), index, weights, owner)
+    for block, keep in zip(model.blocks, [8, 4], strict=True):
+        parameters = {"lin_root.weight": block.own, "lin_rel.weight": block.neighbours}
+        nodes = functional_call(GraphConv(8, 8, bias=False), parameters, (nodes, index, weights)).relu()
+        parameters = {"select.weight": block.projection[None]}
+        pooled = functional_call(TopKPooling(8, keep), parameters, (nodes, index, weights, owner))
+        nodes, index, weights, owner, *_ = pooled
         readouts.append(global_add_pool(nodes, owner))
-    torch.testing.assert_close(model(x)[0], model.classify(torch.cat(readouts, 1)))
+    results = model(x, present)[0], model.classify(torch.cat(readouts, 1))
+
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(*(torch.autograd.grad(r.square().sum(), list(model.parameters())) for r in results))
 
 
 @pytest.mark.parametrize("genes", [1, 2, 7])
 def test_a_handful_of_genes_is_enough(simulated_task, genes):
     task, _ = simulated_task(samples=12, genes=100)
-    narrow = type(task)(
-        **vars(task) | {name: getattr(task, name)[..., :genes] for name in ("values", "columns", "names")}
-    )
+    narrow = task.among(task.names[:genes])
     assert len(fit_panel(narrow, Recipe("supernode", 10)).panel.features) == genes
 
 
