@@ -125,7 +125,7 @@ class BatchedTopK(nn.Module):
         )
 
     def forward(self, x):
-        batch, nodes = self.batch(len(x)), (nn.functional.dropout(x, 0.1)[..., None] * self.embedding).flatten(0, 1)
+        batch, nodes = self.batch(len(x)), (x[..., None] * self.embedding).flatten(0, 1)
         index, weights, owner, readouts = batch.edge_index, batch.edge_attr, batch.batch, []
         for convolution, pool in zip(self.convolutions, self.pools, strict=True):
             nodes, index, weights, owner, *_ = pool(convolution(nodes, index, weights).relu(), index, weights, owner)

@@ -42,7 +42,7 @@ class PoolingClassifier(nn.Module):
 
     def forward(self, x: Tensor, present: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """From (samples, genes) to class scores and each gene's pooling score in each sample."""
-        values = nn.functional.dropout(x, DROPOUT, self.training).T.contiguous()
+        values = x.T.contiguous()
         kept = None if present is None else present.T.contiguous().to(x.dtype)
         nodes = self.gene_embeddings().T.contiguous()[..., None] * (values if kept is None else values * kept)
         readouts, scores, keep = [], [], len(values)
@@ -65,12 +65,16 @@ def train_pooling(x: Tensor, labels: Tensor, adjacency: Tensor) -> tuple[Pooling
     class_weights = 1 / labels.bincount()
     shrinkage = torch.linspace(*SHRINKAGE, x.shape[1], device=x.device)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
-    for batch in torch.rand(STEPS, len(x)).argsort(1)[:, :BATCH].to(x.device):
-        loss = nn.functional.cross_entropy(model(x[batch])[0], labels[batch], weight=class_weights)
+    # Drawn beforehand on the CPU, so that every device sees the same numbers and no step waits for a copy.
+    batches = torch.rand(STEPS, len(x)).argsort(1)[:, :BATCH].to(x.device)
+    survivors = (torch.rand(*batches.shape, x.shape[1]) > DROPOUT).to(x.device)
+    for batch, survives in zip(batches, survivors, strict=True):
+        scores = model(x[batch] * survives / (1 - DROPOUT))[0]
+        loss = nn.functional.cross_entropy(scores, labels[batch], weight=class_weights)
         # A gene acts through its embedding twice, as signal and as gate, so this square works like a lasso penalty.
         loss = loss + shrinkage @ model.gene_embeddings().square().mean(1)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
     with torch.no_grad():
-        return model.eval(), class_weights[labels] @ model(x)[1] / len(class_weights)
+        return model, class_weights[labels] @ model(x)[1] / len(class_weights)

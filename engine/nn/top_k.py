@@ -63,8 +63,8 @@ class _Pool(torch.autograd.Function):
         of_direction = convolved @ of_scores
         of_projection = (of_direction - direction * (direction @ of_direction)) / length
         of_sum = (of_output * gates).addcmul_(direction[:, None], of_scores).mul_(convolved.sign())
-        sent_back = ctx.adjacency.T.times((neighbours.T @ of_sum).view(-1, shape[2]))
-        of_nodes = sent_back.view(flat.shape).addmm_(own.T, of_sum).view(shape)
+        sent_back = ctx.adjacency.T.times((neighbours.T.contiguous() @ of_sum).view(-1, shape[2]))
+        of_nodes = sent_back.view(flat.shape).addmm_(own.T.contiguous(), of_sum).view(shape)
         return of_nodes, of_sum @ flat.T, of_sum @ around.T, of_projection, None, None, None
 
 

@@ -117,7 +117,7 @@ def test_the_elbow_finds_separate_groups():
 def test_pooling_and_its_gradients_match_a_torch_geometric_batch(removed):
     torch.manual_seed(0)
     adjacency = torch.tensor(random_edges(16, 40, 0).dense(np.arange(16)))
-    model, x = PoolingClassifier(adjacency, torch.randn(16, 2)).eval(), torch.randn(5, 16)
+    model, x = PoolingClassifier(adjacency, torch.randn(16, 2)), torch.randn(5, 16)
     for parameter in model.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
     present = (torch.arange(16) >= removed).expand(5, 16) if removed else None
