@@ -3,6 +3,8 @@
 const systemTheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 document.documentElement.dataset.bsTheme = localStorage.getItem("theme") || systemTheme;
 
+const shownNetwork = () => document.querySelector(".__________cytoscape_container")?._cyreg?.cy;
+
 window.dash_clientside = {
   ...window.dash_clientside,
   markerloom: {
@@ -13,6 +15,23 @@ window.dash_clientside = {
         localStorage.setItem("theme", root.bsTheme);
       }
       return root.bsTheme;
+    },
+    focusGene(name) {
+      const cy = shownNetwork();
+      const gene = cy.nodes().filter((node) => node.data("label") === name);
+      cy.$(".focus").removeClass("focus");
+      gene.union(gene.connectedEdges()).addClass("focus");
+      if (gene.empty()) cy.fit(14);
+      else cy.zoom(0.8).center(gene);
+    },
+    keepPanelLegible() {
+      const cy = shownNetwork();
+      if (!cy) return;
+      const panel = cy.$(".panel");
+      const far = Math.max(1, (panel.length > 30 ? 0.4 : 0.85) / cy.zoom());
+      const size = Math.max(34, 20 * far);
+      const lines = { "border-width": 2.5 * far, "text-outline-width": 2.5 * far };
+      panel.style({ width: size, height: size, "font-size": 14.5 * far, ...lines });
     },
   },
 };

@@ -47,9 +47,9 @@ def fold_auc(task, fold, name):
     with repeatable(0, CPU):
         training, start, *graphs = fold_graphs(task, fold)
         if name == "no-edges":
-            graphs = [replace(part, links=torch.zeros_like(part.links)) for part in graphs]
+            graphs = [replace(part, links=part.links & False, link_counts=0 * part.link_counts) for part in graphs]
         network = NETWORKS[name](start)
-        train(network, graphs[0], torch.as_tensor(training.labels), stopping_part(training, 0, CPU), SETTINGS.epochs)
+        train(network, graphs[0], torch.as_tensor(training.labels), stopping_part(training, 0), SETTINGS.epochs)
         return macro_auc(task.labels[fold.test], predict(network, graphs[1]).numpy())
 
 

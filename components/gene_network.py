@@ -1,6 +1,6 @@
 """The panel's network as Cytoscape elements, and the card of one gene."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pandas as pd
 from dash import html
@@ -105,10 +105,9 @@ def class_rules(run: Run, name: str) -> list[Rule]:
     return rules
 
 
-def neighbours(run: Run, gene: str, layers: Sequence[str]) -> Mapping[str, list[str]]:
-    """The gene's drawn neighbours, each with the layers that join them."""
-    links = links_among(run, network_genes(run).index)
-    links = links[links["layer"].isin(layers) & ((links["gene_a"] == gene) | (links["gene_b"] == gene))]
+def neighbours(links: pd.DataFrame, gene: str) -> Mapping[str, list[str]]:
+    """The gene's neighbours, each with the layers that join them."""
+    links = links[(links["gene_a"] == gene) | (links["gene_b"] == gene)]
     others = links["gene_a"].where(links["gene_a"] != gene, links["gene_b"])
     return links["layer"].groupby(others).agg(list).to_dict()
 
@@ -121,7 +120,7 @@ def gene_details(run: Run, gene: str, linked: Mapping[str, list[str]]) -> list[C
         "Rank": None if pd.isna(row["rank"]) else f"{row['rank']:.0f}",
         "Highest in": swatch(class_colours(run.classes).get(row["higher_in"], NEUTRAL), row["higher_in"]),
         "Log2 fold change": f"{row['difference']:.2f}",
-        "Adjusted p": f"{row['adjusted_p']:.2g}",
+        "Adjusted p": f"{row['adjusted_p']:.2g}" if row["adjusted_p"] else "under 1e-300",
         "Chosen in": f"{frequency[gene]:.0%} of folds" if gene in frequency else None,
         "Cluster": None if pd.isna(row["cluster"]) else f"{row['cluster']:.0f}",
     }

@@ -106,7 +106,7 @@ def graph(
         stylesheet=[*base_rules("light"), *rules],
         style={"width": "100%", "height": height},
         responsive=True,
-        minZoom=0.2,
+        minZoom=0.05,
         maxZoom=1.6,
         autounselectify=True,
         # Small networks leave the wheel to scroll the page.

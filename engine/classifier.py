@@ -124,7 +124,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
             if reset:
                 # scikit-learn's own check of ten thousand names takes as long as selecting among them.
                 self.n_features_in_ = x.shape[1]
-                vars(self).pop("feature_names_in_", None)
+                self.__dict__.pop("feature_names_in_", None)
                 if pd.api.types.is_string_dtype(x.columns):
                     self.feature_names_in_ = x.columns.to_numpy(object)
             return x

@@ -21,13 +21,14 @@ def sample_quality(expression: pd.DataFrame) -> tuple[pd.DataFrame, list[float]]
     values = values[:, np.argsort(-np.nanvar(values, axis=0))[:VARIABLE_FEATURES]].astype(np.float64)
     means = np.nanmean(values, axis=0)
     centred = np.nan_to_num(values - means)
-    variances, vectors = np.linalg.eigh(centred @ centred.T)
-    leading = np.maximum(np.resize(variances[::-1], 2), 0)
-    components = vectors[:, [-1, -min(2, len(vectors))]] * np.sqrt(leading)
+    is_wide = len(centred) <= centred.shape[1]
+    variances, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    leading, axes = np.maximum(np.resize(variances[::-1], 2), 0), vectors[:, [-1, -min(2, len(vectors))]]
+    components = axes * np.sqrt(leading) if is_wide else centred @ axes
 
     likeness = np.median(_correlations(centred + means), axis=1)
     deviation = 1.4826 * np.median(np.abs(likeness - np.median(likeness)))
-    resemblance = _correlations(centred) - 2 * np.eye(len(centred))
+    np.fill_diagonal(resemblance := _correlations(centred), -1)
     twins = pd.Series(expression.index[resemblance.argmax(axis=1)], dtype="str")
     table = pd.DataFrame(
         {
@@ -59,5 +60,5 @@ def associations(samples: pd.DataFrame) -> pd.DataFrame:
 
 def _correlations(rows: np.ndarray) -> np.ndarray:
     rows = rows - rows.mean(axis=1, keepdims=True)
-    rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    rows = (rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)).astype(np.float32)
     return rows @ rows.T

@@ -35,9 +35,12 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
     shown = lay_out(network.neighbourhood(panel, edges, statistics["p"]), edges)
     opened = network.cluster_positions(clusters, edges)
     drawn = network.edges_among(edges, shown.index.union(opened.index))
+    whole, whole_edges = network.whole_network(panel, edges, statistics["p"])
     listed = [*ranked, *shown.index, *clusters["gene"], *(gene for genes in by_class.values() for gene in genes)]
+    listed += whole.index.tolist()
     genes = _gene_table(statistics, listed, ranked, panel)
     genes = genes.join(clusters.set_index("gene").astype({"cluster": float})).join(shown)
+    genes = genes.join(whole.add_prefix("whole_"))
     genes = genes.join(opened.add_prefix("cluster_")).assign(key=lambda table: table["key"].eq(True))
     # Only clusters that the layers shaped can be confirmed circularly by the libraries behind those layers.
     shaping = set() if evidence.edges is None and evidence.clusters is not None else set(edges["layer"])
@@ -51,6 +54,7 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
         "genes": genes.reset_index(),
         "class_means": _class_mean_table(training, shown.index.union(opened.index)),
         "edges": drawn,
+        "whole_edges": whole_edges,
         "class_correlations": network.class_correlations(training, network.edges_among(drawn, shown.index)),
         "clusters": _cluster_table(genes, enrichment),
         "cluster_links": network.cluster_links(clusters, edges),

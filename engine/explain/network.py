@@ -5,17 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.explain.statistics import class_differences
 from markerloom.engine.fitting import Fit
 from markerloom.engine.knowledge.layers import COEXPRESSION, PANEL_PAIR, PREDICTED, Layers
 from markerloom.engine.networks.coexpression import build_layers
 from markerloom.engine.networks.edges import Edges, edge_table
 from markerloom.engine.networks.layout import lay_out
+from markerloom.engine.ranking.correlation import f_statistics
 from markerloom.engine.training import Training
 
 POOL = 1000
 NODES_SHOWN = 46
 MEMBERS_SHOWN = 18
+MOST_NODES = 2000
+LINKS_A_GENE = 3
+MOST_PROMINENT = 30
 ENDS = ["gene_a", "gene_b"]
 
 
@@ -27,8 +30,8 @@ def ranked_genes(fit: Fit, features: int | None = None) -> list[str]:
 def default_edges(fit: Fit, ranked: Sequence[str], layers: Layers) -> pd.DataFrame:
     """All layers among the ranked genes and those that differ most between the classes, and the panel's own pairs."""
     training = fit.training
-    differing = np.argsort(class_differences(training.values, training.labels, training.classes)["p"].to_numpy())
-    pool = np.union1d(differing[:POOL], pd.Index(training.names).get_indexer(ranked))
+    differing = np.argsort(-f_statistics(training.values, training.labels), kind="stable")
+    pool = np.union1d(differing[:POOL], training.positions(ranked))
     names = training.names[pool]
     edges = build_layers(layers, names, training.standardised[:, pool])
     paired = [gene.name for feature in fit.panel.features if feature.reference for gene in feature.genes]
@@ -46,6 +49,19 @@ def neighbourhood(panel: Sequence[str], edges: pd.DataFrame, standing: pd.Series
     links = links.assign(merit=links["gene_b"].map(merit)).sort_values(["merit", *ENDS], ascending=False)
     in_turn = links.assign(turn=links.groupby("gene_a").cumcount()).sort_values("turn", kind="stable")["gene_b"]
     return [*panel, *in_turn.unique()[: max(NODES_SHOWN - len(panel), 10)]]
+
+
+def whole_network(panel: Sequence[str], edges: pd.DataFrame, standing: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The positions of the panel and the best other linked genes, and each one's strongest links."""
+    linked = standing[standing.index.isin(edges["gene_a"]) | standing.index.isin(edges["gene_b"])]
+    genes = list(dict.fromkeys([*panel, *linked.sort_values(kind="stable").index]))[:MOST_NODES]
+    links = edges_among(edges, genes).sort_values("weight", ascending=False, kind="stable")
+    # A link that several layers agree on counts for more, and is drawn once, as its heaviest.
+    links = links.groupby(ENDS, sort=False).agg(layer=("layer", "first"), weight=("weight", "sum")).reset_index()
+    links = links.sort_values("weight", ascending=False, kind="stable")
+    ends = pd.Series(links[ENDS].to_numpy().ravel())
+    links = links[(ends.groupby(ends).cumcount() < LINKS_A_GENE).to_numpy().reshape(-1, 2).any(axis=1)]
+    return lay_out(genes, links, aspect=1.4, prominent=min(len(panel), MOST_PROMINENT)), links
 
 
 def edges_among(edges: pd.DataFrame, genes: Sequence[str]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from scipy.stats import f, false_discovery_control
 
 from markerloom.engine.arrays import Floats, Ints, Texts
 from markerloom.engine.methods.base import Selection
-from markerloom.engine.ranking.correlation import class_means
+from markerloom.engine.ranking.correlation import class_means, f_statistics
 from markerloom.engine.training import Training
 
 SUBSTITUTES = 3
@@ -15,17 +15,15 @@ SUBSTITUTE_CORRELATION = 0.6
 
 def class_differences(values: Floats, labels: Ints, classes: Texts) -> pd.DataFrame:
     """For each column: the class where it is highest, its lead over the other samples, and a one-way ANOVA's p."""
-    values = values - values.mean(axis=0, dtype=np.float64)
-    means, sizes = class_means(values, labels), np.bincount(labels)
-    between = sizes @ means**2
-    within = np.maximum(np.square(values).sum(axis=0) - between, 1e-12)
+    means, sizes = class_means(values, labels).astype(float), np.bincount(labels)
+    means -= sizes @ means / len(labels)
     degrees = len(sizes) - 1, len(labels) - len(sizes)
     highest = means.argmax(axis=0)
     return pd.DataFrame(
         {
             "higher_in": classes[highest],
             "difference": means.max(axis=0) * len(labels) / (len(labels) - sizes[highest]),
-            "p": np.nan_to_num(f.sf(between / within * degrees[1] / degrees[0], *degrees), nan=1),
+            "p": np.nan_to_num(f.sf(f_statistics(values, labels), *degrees), nan=1),
         }
     )
 

@@ -38,11 +38,12 @@ def read_network(path: Path) -> dict[str, Layer]:
 
 
 def _layer(edges: pd.DataFrame, names: Mapping[str, str]) -> Layer:
-    layer = Layer.from_table(edges)
-    typed = [names.get(name, name) for name in layer.genes]
-    symbols = approved_symbols(typed, numbers_are_entrez=True)
-    codes, genes = pd.factorize(pd.Index([symbol or name for symbol, name in zip(symbols, typed, strict=True)]))
-    return Layer(genes, codes.astype(np.int32)[layer.ends], layer.weights)
+    def as_symbols(identifiers: list[str]) -> list[str]:
+        typed = [names.get(name, name) for name in identifiers]
+        symbols = approved_symbols(typed, numbers_are_entrez=True)
+        return [symbol or name for symbol, name in zip(symbols, typed, strict=True)]
+
+    return Layer.from_table(edges, as_symbols)
 
 
 def _edge_list(table: Table) -> pd.DataFrame:

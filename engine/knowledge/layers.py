@@ -1,6 +1,6 @@
 """Known relations between genes, one weighted layer for each kind."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -33,17 +33,19 @@ class Layer:
     weights: Floats
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame) -> "Layer":
-        """From the columns `gene_a`, `gene_b` and, optionally, `weight`."""
-        codes, genes = pd.factorize(pd.concat([table["gene_a"], table["gene_b"]]))
+    def from_table(cls, table: pd.DataFrame, rename: Callable[[list[str]], list[str]] = list) -> "Layer":
+        """From the columns `gene_a`, `gene_b` and, optionally, `weight`. Sorted here, once for every fit."""
+        codes, typed = pd.factorize(pd.concat([table["gene_a"], table["gene_b"]]))
+        places, genes = pd.factorize(pd.Index(rename(typed.tolist()), dtype="str"), sort=True)
         weights = table.get("weight", pd.Series(1.0, index=table.index)).to_numpy("float32")
-        return cls(genes, codes.reshape(2, -1), weights / weights.max(initial=1e-12))
+        edges = Edges.undirected(places.astype(np.int32)[codes].reshape(2, -1), weights / weights.max(initial=1e-12))
+        return cls(genes, edges.ends.astype(np.int32), edges.weights)
 
     def among(self, names: Texts) -> Edges:
         """The edges that join two of these genes, by their positions in `names`."""
-        ends = pd.Index(names).get_indexer(self.genes)[self.ends]
-        present = (ends >= 0).all(axis=0)
-        return Edges.undirected(ends[:, present], self.weights[present])
+        positions = pd.Index(names).get_indexer(self.genes)
+        present = np.flatnonzero(np.logical_and(*(positions >= 0)[self.ends]))
+        return Edges.undirected(positions[self.ends.take(present, axis=1)], self.weights[present])
 
     def shuffled(self, names: Texts, rng: np.random.Generator) -> "Layer":
         """Among these genes, with each keeping its number of links, less the few that land on a loop or a repeat."""

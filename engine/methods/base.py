@@ -127,6 +127,7 @@ class Selection:
         candidates: How many features were searched, where that is not the number of genes.
         graph_model: The method's own classifier, scored beside the panel.
         evidence: Called for the final fit only.
+        left_gpu: Whether the GPU ran out of memory, so that the fit was made on the CPU.
     """
 
     features: list[Feature]
@@ -136,6 +137,7 @@ class Selection:
     candidates: int | None = None
     graph_model: Model | None = None
     evidence: Callable[[], Evidence] = Evidence
+    left_gpu: bool = False
 
     @classmethod
     def of_genes(cls, training: Training, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> "Selection":

@@ -2,13 +2,12 @@
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import f_classif
 from sklearn.linear_model import enet_path
 
 from markerloom.engine.arrays import Floats
 from markerloom.engine.methods.base import Recipe, Selection
 from markerloom.engine.methods.registry import ElasticNetSettings, ForestSettings, Settings
-from markerloom.engine.ranking.correlation import class_correlations, class_targets, take_turns
+from markerloom.engine.ranking.correlation import class_correlations, class_targets, f_statistics, take_turns
 from markerloom.engine.ranking.elimination import eliminate
 from markerloom.engine.training import Training
 
@@ -22,14 +21,8 @@ def _by_score(training: Training, recipe: Recipe, scores: Floats) -> Selection:
     return Selection.of_genes(training, recipe, order, scores[order])
 
 
-def _f_statistics(training: Training) -> Floats:
-    # A gene that does not vary within the classes has an infinite F, and should come first.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(np.abs(f_classif(training.standardised.astype(float), training.labels)[0]), posinf=1e12)
-
-
 def f_test(training: Training, recipe: Recipe, settings: Settings) -> Selection:
-    return _by_score(training, recipe, _f_statistics(training))
+    return _by_score(training, recipe, f_statistics(training.values, training.labels))
 
 
 def random_forest(training: Training, recipe: Recipe, settings: ForestSettings) -> Selection:
@@ -69,7 +62,7 @@ def recursive_elimination(training: Training, recipe: Recipe, settings: Settings
 
 def mrmr(training: Training, recipe: Recipe, settings: Settings) -> Selection:
     """Each step takes the gene with the highest F over its mean |correlation| with those already taken."""
-    x, relevance = training.standardised, _f_statistics(training)
+    x, relevance = training.standardised, f_statistics(training.values, training.labels)
     scores, redundancy = relevance.copy(), np.zeros(len(relevance))
     chosen: list[int] = []
     for step in range(min(max(MRMR_STEPS, recipe.size or 0), len(relevance))):

@@ -39,9 +39,7 @@ def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Select
         graphs = builder.graphs(training.values[:, nodes], training.in_reference)
         network = HierarchicalNetwork(leanings(training, nodes), settings.truncation, settings.attention, settings.mask)
         labels = torch.as_tensor(training.labels, device=device)
-        losses = train(
-            network.to(device), graphs, labels, stopping_part(training, recipe.seed, device), settings.epochs
-        )
+        losses = train(network.to(device), graphs, labels, stopping_part(training, recipe.seed), settings.epochs)
         model = PatientModel(builder, network)
         key = model.clusters(graphs).leading(KEY_CLUSTERS)
 
@@ -89,9 +87,9 @@ def leanings(training: Training, nodes: Ints) -> torch.Tensor:
     return torch.as_tensor(correlations * np.abs(correlations))
 
 
-def stopping_part(training: Training, seed: int, device: torch.device) -> torch.Tensor:
+def stopping_part(training: Training, seed: int) -> torch.Tensor:
     held_back = deal_folds(training.labels, training.patients, STOPPING_PARTS, seed=seed)[0].test
-    return torch.as_tensor(np.isin(np.arange(len(training.labels)), held_back), device=device)
+    return torch.as_tensor(np.isin(np.arange(len(training.labels)), held_back))
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,14 @@ class Edges:
     @classmethod
     def undirected(cls, ends: Ints, weights: Floats) -> "Edges":
         """Drop loops, and keep the heaviest of repeated edges, whichever way they point."""
-        ends = np.sort(ends, axis=0).astype(np.int64)
-        order = np.lexsort((-weights, ends[1], ends[0]))
-        ends, weights = ends[:, order], weights[order]
-        keep = np.diff(ends, axis=1, prepend=-1).any(axis=0) & (ends[0] != ends[1])
-        return cls(ends[:, keep], weights[keep].astype(np.float32))
+        keys = (np.minimum(*ends).astype(np.int64) << 32) + np.maximum(*ends)
+        # Quick on edges that are already in order, as a layer's are among any genes in order.
+        order = np.argsort(keys, kind="stable")
+        keys, weights = keys[order], weights[order]
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        heaviest = np.maximum.reduceat(weights, firsts).astype(np.float32)
+        edges = cls(np.stack(np.divmod(keys[firsts], 1 << 32)), heaviest)
+        return edges.where(edges.ends[0] != edges.ends[1])
 
     @classmethod
     def union(cls, parts: Iterable["Edges"]) -> "Edges":

@@ -42,7 +42,7 @@ def with_cpu_fallback(select: Select) -> Select:
         except torch.OutOfMemoryError:
             warnings.warn("The GPU ran out of memory, so this fit was repeated on the CPU.", stacklevel=2)
         torch.cuda.empty_cache()
-        return select(training, replace(recipe, device="cpu"), settings)
+        return replace(select(training, replace(recipe, device="cpu"), settings), left_gpu=True)
 
     return guarded
 

@@ -18,14 +18,17 @@ def train_epoch(model: nn.Module, optimiser: torch.optim.Optimizer, graphs: Pati
     """Returns the number of steps. The model's output needs a `loss(labels, class_weights)`."""
     model.train()
     weights = balanced_weights(labels)
-    batches = torch.randperm(len(graphs)).to(labels.device).tensor_split(-(-len(graphs) // BATCH))
-    for batch in batches:
+    # Shuffled once, so that each batch is a slice and no step copies an index to the device.
+    order, steps = torch.randperm(len(graphs)), -(-len(graphs) // BATCH)
+    graphs, labels = graphs[order], labels[order]
+    for step in range(steps):
+        batch = slice(step * len(graphs) // steps, (step + 1) * len(graphs) // steps)
         output = model(graphs[batch])
         loss = output.loss(labels[batch], nn.functional.pad(weights, (0, output.scores.shape[-1] - len(weights))))
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    return len(batches)
+    return steps
 
 
 def balanced_weights(labels: Tensor) -> Tensor:

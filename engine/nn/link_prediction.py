@@ -49,14 +49,12 @@ def learn_links(x: Tensor, layers: Sequence[Edges], eta: float, rng: np.random.G
     first, second = torch.as_tensor(taught.ends, device=device)
     degrees = torch.as_tensor(taught.degrees(genes), device=device).float()
     pools = torch.as_tensor(rng.integers(genes, size=(EPOCHS, _NEGATIVE_POOL)), device=device)
-    best_rank, best = -1.0, profiles
+    best_rank, best = x.new_full((), -1), x.new_zeros(genes, WIDTH)
     for epoch, pool in enumerate(pools, 1):
         embeddings = model(torch.cat([profiles, identity], 1), neighbours)
-        if (
-            epoch % 5 == 0
-            and (rank := ranker.mean(embeddings.detach()[ranker.sources] @ embeddings.detach().T)) > best_rank
-        ):
-            best_rank, best = rank, embeddings.detach()
+        if epoch % 5 == 0:
+            rank = ranker.mean(embeddings.detach()[ranker.sources] @ embeddings.detach().T)
+            best_rank, best = rank.maximum(best_rank), embeddings.detach().where(rank > best_rank, best)
         linked = (embeddings.index_select(0, first) * embeddings.index_select(0, second)).sum(1)
         # All genes share one pool of random partners, which turns the negatives into a single product.
         unlinked = softplus(embeddings @ embeddings.index_select(0, pool).T / TEMPERATURE).mean(1)
@@ -64,7 +62,7 @@ def learn_links(x: Tensor, layers: Sequence[Edges], eta: float, rng: np.random.G
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    return LinkModel(best, best_rank, ranker.mean(degrees.expand(len(ranker.sources), genes)))
+    return LinkModel(best, float(best_rank), float(ranker.mean(degrees.expand(len(ranker.sources), genes))))
 
 
 class HeldOutRanker:
@@ -75,10 +73,10 @@ class HeldOutRanker:
         strangers = (known.dense(np.arange(genes)) == 0) & ~np.eye(genes, dtype=bool)
         self.strangers = torch.as_tensor(strangers, device=device)[self.sources].float()
 
-    def mean(self, scores: Tensor) -> float:
+    def mean(self, scores: Tensor) -> Tensor:
         """The mean reciprocal rank for scores shaped (sources, genes); a tie counts as half."""
         ahead = (scores - scores.gather(1, self.targets[:, None])).sign() + 1
-        return float((1 / (1 + (ahead * self.strangers).sum(1) / 2)).mean())
+        return (1 / (1 + (ahead * self.strangers).sum(1) / 2)).mean()
 
 
 def predict_links(embeddings: Tensor, known: Edges) -> Edges:
@@ -94,6 +92,8 @@ def predict_links(embeddings: Tensor, known: Edges) -> Edges:
 
 def _profiles(x: Tensor) -> Tensor:
     """Each gene's expression in the samples' leading principal directions, signed alike on every device."""
-    vectors = torch.linalg.eigh((x @ x.T).double()).eigenvectors[:, -WIDTH:].float()
+    is_wide = len(x) <= x.shape[1]
+    vectors = torch.linalg.eigh((x @ x.T if is_wide else x.T @ x).double()).eigenvectors[:, -WIDTH:].float()
+    vectors = vectors if is_wide else torch.nn.functional.normalize(x @ vectors, dim=0)
     vectors = vectors * vectors.gather(0, vectors.abs().argmax(0, keepdim=True)).sign()
     return x.T @ vectors * (3 / len(x) ** 0.5)

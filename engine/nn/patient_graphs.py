@@ -13,29 +13,31 @@ class PatientGraphs:
     """`values` is shaped (samples, genes). `links` marks, for each sample, the background edges that it has.
 
     `ends` lists the background in both directions, sorted, and `edge_of` gives each direction's column in `links`.
+    `link_counts` stays on the CPU, so that sizing a batch never has to wait for a GPU.
     """
 
     values: Tensor
     links: Tensor
     ends: Tensor
     edge_of: Tensor
+    link_counts: Tensor
 
     @classmethod
     def build(cls, values: Tensor, links: Tensor, ends: Tensor) -> "PatientGraphs":
         both_ways = torch.cat([ends, ends.flip(0)], 1)
         order = (both_ways[0] * values.shape[1] + both_ways[1]).argsort()
-        return cls(values, links, both_ways[:, order].int(), order % max(ends.shape[1], 1))
+        return cls(values, links, both_ways[:, order].int(), order % max(ends.shape[1], 1), links.sum(1).cpu())
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Tensor | slice) -> "PatientGraphs":
-        return PatientGraphs(self.values[rows], self.links[rows], self.ends, self.edge_of)
+        return PatientGraphs(self.values[rows], self.links[rows], self.ends, self.edge_of, self.link_counts[rows])
 
     def adjacency(self, present: Tensor | None = None) -> Sparse:
         """One block for each sample, without the edges of genes that are not `present`."""
         samples, genes = self.values.shape
-        sample, edge = self.links.index_select(1, self.edge_of).nonzero(as_tuple=True)
+        sample, edge = self.links.index_select(1, self.edge_of).nonzero_static(size=2 * int(self.link_counts.sum())).T
         ends = self.ends.index_select(1, edge) + (sample * genes).int()
         if present is not None:
             ends = ends[:, present.flatten()[ends].all(0)]

@@ -4,6 +4,8 @@ import numpy as np
 
 from markerloom.engine.arrays import Floats, Ints
 
+_CELLS_AT_ONCE = 1 << 20
+
 
 def class_targets(labels: Ints) -> Floats:
     """Standardised one-against-rest indicators, shaped (samples, classes)."""
@@ -20,6 +22,16 @@ def class_means(values: Floats, labels: Ints) -> Floats:
 def class_correlations(standardised: Floats, labels: Ints) -> Floats:
     """Genes by classes."""
     return standardised.T @ class_targets(labels) / len(labels)
+
+
+def f_statistics(values: Floats, labels: Ints) -> Floats:
+    """Each column's one-way ANOVA. It is huge, and not infinite, for one that does not vary within the classes."""
+    sizes, ratios = np.bincount(labels), []
+    for block in np.array_split(values, 1 + values.size // _CELLS_AT_ONCE, axis=1):
+        centred = block - block.mean(axis=0, dtype=np.float64)
+        between = sizes @ class_means(centred, labels) ** 2
+        ratios.append(between / np.maximum(np.einsum("sg,sg->g", centred, centred) - between, 1e-12))
+    return np.concatenate(ratios) * (len(labels) - len(sizes)) / (len(sizes) - 1)
 
 
 def take_turns(scores: Floats, count: int | None = None) -> Ints:

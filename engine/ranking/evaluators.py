@@ -12,6 +12,7 @@ LASSO_GENES = 1000
 LASSO_STEPS = 120
 SUBSAMPLES = 24
 TREES = 100
+SAMPLES_A_TREE = 1000
 
 
 def evaluate_genes(x: Tensor, labels: Tensor, seed: int) -> dict[str, Tensor]:
@@ -40,11 +41,11 @@ def class_targets(labels: Tensor) -> Tensor:
 
 def dual_regression(x: Tensor, targets: Tensor, penalties: tuple[float, ...]) -> list[Tensor]:
     """Ridge coefficients X'(XX' + penalty)^-1 y; a penalty of 0 gives the least-squares fit of smallest norm."""
-    eigenvalues, vectors = torch.linalg.eigh((x @ x.T).double())
-    is_signal = eigenvalues > 1e-6 * eigenvalues[-1]
-    rotated = vectors.T @ targets.double()
-    inverses = (torch.where(is_signal, 1 / (eigenvalues + penalty), 0)[:, None] for penalty in penalties)
-    return [x.T @ (vectors @ (inverse * rotated)).float() for inverse in inverses]
+    gram = (x @ x.T).double()
+    # Centring leaves XX' singular; a ridge at the size of its rounding errors stands in for the pseudo-inverse.
+    floor, identity = 3e-7 * gram.norm(), torch.eye(len(x), device=x.device)
+    solved = (torch.linalg.solve(gram + (penalty + floor) * identity, targets.double()) for penalty in penalties)
+    return [x.T @ weights.float() for weights in solved]
 
 
 def batched_lasso(x: Tensor, targets: Tensor, weights: Tensor, penalties: Tensor, steps: int = LASSO_STEPS) -> Tensor:
@@ -87,7 +88,8 @@ def _sparse_scores(x: Tensor, targets: Tensor, promise: Tensor) -> tuple[Tensor,
 
 
 def _forest_importance(x: Tensor, labels: Tensor, seed: int) -> Tensor:
-    forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=seed)
+    drawn = SAMPLES_A_TREE if len(x) > SAMPLES_A_TREE else None
+    forest = RandomForestClassifier(TREES, class_weight="balanced", max_samples=drawn, random_state=seed)
     return torch.as_tensor(forest.fit(x.cpu().numpy(), labels.cpu().numpy()).feature_importances_).to(x)
 
 

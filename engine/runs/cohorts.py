@@ -3,22 +3,27 @@
 import contextlib
 import hashlib
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from filelock import FileLock
 from pydantic import BaseModel
 
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.io.scale import Scale
+from markerloom.engine.io.text import read_errors
 from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.quality import associations, sample_quality
 from markerloom.engine.runs.request import Source
 from markerloom.engine.storage import data_folder, new_folder, read_stored_table, write_tables
 
 _OVERVIEW_FILE = "cohort.json"
+_PARSED = f"parsed-{version('markerloom')}"
 _PREVIEW_SAMPLES, _PREVIEW_FEATURES = 4, 6
 
 
@@ -61,6 +66,22 @@ class StoredCohort:
     def table(self, name: str) -> pd.DataFrame:
         return read_stored_table(self.folder, name)
 
+    def read(self) -> Cohort:
+        """As parsed on import, unless that was by another release, whose reader may have differed."""
+        parsed, overview = self.folder / _PARSED, self.overview
+        if not parsed.exists():
+            return self.source.read()
+        with read_errors(parsed):
+            genes, samples = (pd.read_parquet(parsed / f"{name}.parquet") for name in ("genes", "samples"))
+            expression = pd.DataFrame(np.load(parsed / "values.npy"), samples.index, genes.index, copy=False)
+        return Cohort(expression, genes["gene"], samples, overview.repairs, overview.scale, overview.name)
+
+
+def read_source(source: Source) -> Cohort:
+    """Without parsing the files again, if they are those of a stored cohort."""
+    stored = next((cohort for cohort in _intact_cohorts() if cohort.source == source), None)
+    return (stored or source).read()
+
 
 def import_cohort(source: Source) -> StoredCohort:
     """The same files give the same id, so importing twice stores once."""
@@ -81,11 +102,13 @@ def stored_cohorts() -> dict[str, StoredCohort]:
     """By id, with the demo first."""
     if not (data_folder("cohorts") / DEMO).exists():
         import_cohort(Source(expression=DEMO))
-    cohorts = []
+    return {cohort.id: cohort for cohort in sorted(_intact_cohorts(), key=lambda c: (c.id != DEMO, c.overview.name))}
+
+
+def _intact_cohorts() -> Iterator[StoredCohort]:
     for folder in data_folder("cohorts").glob("[!.]*"):
         with contextlib.suppress(OSError, ValueError):
-            cohorts.append(_load(folder))
-    return {cohort.id: cohort for cohort in sorted(cohorts, key=lambda c: (c.id != DEMO, c.overview.name))}
+            yield _load(folder)
 
 
 @lru_cache(maxsize=64)
@@ -99,6 +122,10 @@ def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:
         (folder / role).mkdir()
         original = Path(originals[role]).expanduser()
         (shutil.copytree if original.is_dir() else shutil.copyfile)(original, folder / file)
+    (parsed := folder / _PARSED).mkdir()
+    np.save(parsed / "values.npy", cohort.expression.to_numpy())
+    cohort.genes.to_frame("gene").to_parquet(parsed / "genes.parquet")
+    cohort.samples.to_parquet(parsed / "samples.parquet")
     quality, shares = sample_quality(cohort.expression)
     preview = cohort.expression.iloc[:_PREVIEW_SAMPLES, :_PREVIEW_FEATURES].T
     tables = {

@@ -20,6 +20,7 @@ from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import find_method
 from markerloom.engine.outcome import build_task, check_reference, clinical_table, only_outcome
 from markerloom.engine.parallel import Cluster, Pool, Workers
+from markerloom.engine.runs.cohorts import read_source
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.summary import CohortNote
 from markerloom.engine.task import Task
@@ -41,7 +42,7 @@ class Study:
 
     @classmethod
     def prepare(cls, request: Request, methods: Sequence[str]) -> "Study":
-        cohort = request.source.read()
+        cohort = read_source(request.source)
         label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
         request = request.model_copy(update={"label": label})
         task = build_task(cohort, request)

@@ -91,7 +91,8 @@ def restyle(
             {f"Low in {name}": LOW, f"High in {name}": HIGH}, "Thick links are strongly correlated in this class"
         )
     if gene:
-        linked = gene_network.neighbours(run, gene, layers)
+        links = gene_network.links_among(run, ids.index)
+        linked = gene_network.neighbours(links[links["layer"].isin(layers)], gene)
         rules += graphs.emphasis(ids[[gene, *linked]].tolist(), [ids[gene]])
         return rules, gene_network.gene_details(run, gene, linked), key
     terms = run.table("enrichment")
