@@ -27,6 +27,8 @@ window.dash_clientside = {
     keepPanelLegible() {
       const cy = shownNetwork();
       if (!cy) return;
+      // While the view is dragged or zoomed, a picture of it moves in place of six thousand shapes.
+      cy.renderer().textureOnViewport = true;
       const panel = cy.$(".panel");
       const far = Math.max(1, (panel.length > 30 ? 0.4 : 0.85) / cy.zoom());
       const size = Math.max(34, 20 * far);

@@ -1,5 +1,6 @@
 """Speed beside the peers, and peak memory. Usage: python benchmarks/speed.py [NAME...]"""
 
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -8,11 +9,14 @@ import numpy as np
 import pandas as pd
 import torch
 from abess import LogisticRegression as Abess
+from dashboard import dashboard
+from gpu import gpu
 from graph_networks import CPU, fold_graphs
 from graph_peers import BatchedTopK, DiffPool
 from mrmr import mrmr_classif
+from scaling import growth, large_fits, large_network, large_runs
 from tasks import DATA, load_cohort, load_task
-from timing import added_memory, report_ratio, report_run
+from timing import medians, report_ratio, report_run, timed
 
 from markerloom.engine import PanelClassifier, read_cohort
 from markerloom.engine.knowledge.genes import gene_descriptions
@@ -54,11 +58,13 @@ def auto():
         return mrmr_classif(x, y, K=10, show_progress=False)
 
     report_ratio(
-        "One auto fit on prostate_singh", ours, "abess", lambda: Abess(support_size=[10]).fit(varying, codes), 9
+        "One auto fit on prostate_singh", ours, "abess", lambda: Abess(support_size=[10]).fit(varying, codes), 21
     )
     report_ratio("One auto fit on prostate_singh", ours, "mrmr-selection", peer, rounds=1)
     arguments = files / "expression.tsv.gz", "--samples", files / "samples.tsv", "--size", 10, "--repeats", 1
-    report_run("A whole auto run on it, with 19 shuffles", *arguments, "--permutations", 19)
+    whole_run = partial(report_run, "A whole auto run on it, with 19 shuffles", *arguments, "--permutations", 19)
+    mine, theirs = medians(whole_run, partial(timed, peer), rounds=3)
+    print(f"The median run: {mine:.1f} s; one mrmr-selection fit: {theirs:.1f} s; ratio {theirs / mine:.1f}")
     assert PanelClassifier("mrmr", 10, genes={}).fit(x, y).panel_ == peer()
 
 
@@ -81,6 +87,7 @@ def supernode_training():
             partial(steps, ours),
             "a batch of graphs",
             partial(steps, BatchedTopK(ours, adjacency)),
+            rounds=15,
         )
 
 
@@ -145,16 +152,21 @@ def reading():
             lambda: read_cohort(path, samples),
             "pandas.read_csv",
             lambda: pd.read_csv(path, sep="\t", index_col=0),
+            rounds=9,
         )
-        grown = added_memory("from markerloom.engine import read_cohort", f"read_cohort({path!r}, {samples!r})")
-    print(f"    Peak memory grew by {grown / 1e6:.0f} MB, {grown / (4 * values.size):.1f} times the matrix in float32")
 
 
 BENCHMARKS = {
-    b.__name__: b
-    for b in [reading, auto, supernode_training, supernode, demo_run, sample_networks, hgnn_epoch, brca_runs]
+    benchmark.__name__: benchmark
+    for benchmark in [
+        *(reading, auto, supernode_training, supernode, sample_networks, hgnn_epoch, demo_run, brca_runs),
+        *(growth, large_fits, large_runs, large_network, dashboard, gpu),
+    ]
 }
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or BENCHMARKS:
-        BENCHMARKS[name]()
+    if len(names := sys.argv[1:] or list(BENCHMARKS)) == 1:
+        BENCHMARKS[names[0]]()
+    else:
+        # A process for each, so that none inherits another's memory.
+        sys.exit(any([subprocess.call([sys.executable, __file__, name]) for name in names]))  # noqa: C419

@@ -99,6 +99,7 @@ def _digest(summary: Summary) -> str:
     lines = [
         *(f"Note: {repair}" for repair in summary.cohort.repairs),
         f"Outcome: {summary.request.label} ({sizes})",
+        f"Device: {summary.device}",
         f"Panel ({len(summary.panel)} {summary.unit}): {', '.join(summary.panel)}",
         f"Out-of-fold AUC {validation.auc:.3f} (95% interval {low:.2f} to {high:.2f}), "
         f"balanced accuracy {validation.balanced_accuracy:.2f}, stability {validation.stability:.2f}",

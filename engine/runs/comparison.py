@@ -23,7 +23,7 @@ from markerloom.engine.runs.study import Study, package_versions
 from markerloom.engine.runs.summary import ComparisonSummary
 from markerloom.engine.task import Task
 from markerloom.engine.validation import baselines, curves
-from markerloom.engine.validation.cross_validation import FoldResult, fit_fold, score_fold, summarise
+from markerloom.engine.validation.cross_validation import FoldResult, device_used, fit_fold, score_fold, summarise
 from markerloom.engine.validation.folds import Fold
 from markerloom.engine.validation.interval import auc_interval, difference_interval
 
@@ -52,6 +52,7 @@ def compare(
         tracker.device = study.describe_device()
         contenders = _run(study, _recipes(study, methods), tracker)
 
+    tracker.device = device_used(tracker.device, [result for each in contenders for result in each.results])
     task, folds = study.task, study.folds
     aucs = {contender.name: np.array([result.auc for result in contender.results]) for contender in contenders}
     size = request.size or DEFAULT_SIZE

@@ -27,6 +27,7 @@ from markerloom.engine.task import Task
 from markerloom.engine.validation import baselines, curves, verdict
 from markerloom.engine.validation.cross_validation import (
     FoldResult,
+    device_used,
     fit_fold,
     mean_auc,
     score_fold,
@@ -55,6 +56,7 @@ def _execute(study: Study, out: Path, tracker: Tracker) -> Summary:
     tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
 
     results, panel, tables, charts = _compute(study, tracker)
+    tracker.device = device_used(tracker.device, results)
     summary = Summary(
         method=request.method,
         panel=panel.names,

@@ -5,6 +5,7 @@ import time
 import traceback
 from itertools import takewhile
 
+import psutil
 from filelock import FileLock
 
 from markerloom.engine.errors import InputError
@@ -45,4 +46,6 @@ def work(job: Job) -> None:
 
 if __name__ == "__main__":
     sys.stdin.read()
+    # The dashboard and the browser come first when cores are few.
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", max(psutil.Process().nice(), 10)))
     work(Job(sys.argv[1]))

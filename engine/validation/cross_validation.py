@@ -25,6 +25,7 @@ class FoldResult:
     panel: list[str]
     probabilities: Floats
     graph_probabilities: Floats | None
+    left_gpu: bool = False
 
     @property
     def auc(self) -> float:
@@ -47,11 +48,17 @@ def score_fold(task: Task, fold: Fold, fit: Fit) -> FoldResult:
         panel=fit.panel.names,
         probabilities=fit.panel.probabilities(held_out),
         graph_probabilities=None if graph_model is None else softmax(graph_model.class_scores(held_out), axis=1),
+        left_gpu=fit.selection.left_gpu,
     )
 
 
 def validate_fold(task: Task, fold: Fold, recipe: Recipe) -> FoldResult:
     return score_fold(task, fold, fit_fold(task, fold, recipe))
+
+
+def device_used(chosen: str, results: Sequence[FoldResult]) -> str:
+    moved = sum(result.left_gpu for result in results)
+    return f"{chosen}; its memory ran out, so {moved} of {len(results)} folds ran on the CPU" if moved else chosen
 
 
 def mean_auc(results: Sequence[FoldResult]) -> float:

@@ -23,6 +23,8 @@ from markerloom.engine.nn.link_prediction import learn_links, predict_links
 from markerloom.engine.nn.multidimensional import MultidimensionalFilter, neighbour_means
 from markerloom.engine.nn.pooling import PoolingClassifier
 from markerloom.engine.training import Training
+from markerloom.engine.validation.cross_validation import device_used, validate_fold
+from markerloom.engine.validation.folds import draw_folds
 
 CPU = torch.device("cpu")
 
@@ -152,8 +154,12 @@ def test_a_full_gpu_falls_back_to_the_cpu_and_says_so(simulated_task, monkeypatc
         return CPU
 
     monkeypatch.setattr("markerloom.engine.methods.supernode.choose_device", full_unless_cpu)
+    task = simulated_task(genes=100)[0]
     with pytest.warns(UserWarning, match="repeated on the CPU"):
-        assert len(fit_panel(simulated_task(genes=100)[0], Recipe("supernode", 3)).panel.names) == 3
+        result = validate_fold(task, draw_folds(task, 2)[0], Recipe("supernode", 3))
+
+    assert len(result.panel) == 3
+    assert device_used("GPU", [result]) == "GPU; its memory ran out, so 1 of 1 folds ran on the CPU"
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="No CUDA GPU.")
