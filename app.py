@@ -11,6 +11,7 @@ from markerloom.engine.cli import finding, using  # noqa: F401 - importing them 
 from markerloom.engine.cli.common import clear_errors, commands
 from markerloom.engine.cli.options import option
 from markerloom.engine.errors import InputError
+from markerloom.engine.limits import MOST_BYTES
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.storage import write_new_file
 
@@ -48,22 +49,24 @@ def serve(port: int | None, open_browser: bool) -> None:
     # Imported here so that the other commands do not load Dash.
     from waitress import create_server
 
-    from markerloom.pages.shell.access import launch_token
+    from markerloom.pages.shell.access import launch_token, single_use_token
     from markerloom.pages.shell.application import create_app
 
     app = create_app()
     for candidate in [DEFAULT_PORT, 0] if port is None else [port]:
         try:
-            server = create_server(app.server, host=HOST, port=candidate, threads=8, max_request_body_size=1 << 34)
+            server = create_server(app.server, host=HOST, port=candidate, threads=8, max_request_body_size=MOST_BYTES)
             break
         except OSError as error:
             reason = "another program is using it" if error.errno == errno.EADDRINUSE else error.strerror
     else:
         raise InputError(f"Port {port} cannot be opened: {reason}. Choose another with --port.")
-    address = f"http://{HOST}:{server.effective_port}/?token={launch_token()}"
-    typer.echo(f"Markerloom is running at {address}\nPress Ctrl+C to stop it. Runs in progress will carry on.")
+    address = f"http://{HOST}:{server.effective_port}/?token="
+    typer.echo(
+        f"Markerloom is running at {address}{launch_token()}\nPress Ctrl+C to stop it. Runs in progress will carry on."
+    )
     if open_browser:
-        webbrowser.open(address)
+        webbrowser.open(address + single_use_token())
     server.run()
 
 

@@ -16,6 +16,7 @@ window.dash_clientside = {
       }
       return root.bsTheme;
     },
+    nothing: () => null,
     focusGene(name) {
       const cy = shownNetwork();
       const gene = cy.nodes().filter((node) => node.data("label") === name);
@@ -43,10 +44,16 @@ document.addEventListener("click", ({ target }) => {
   const uploader = target.closest("[data-upload-to]");
   if (exporter) exportFigure(exporter);
   if (uploader) chooseFile(uploader);
+  if (target.closest("#skip")) document.querySelector("main").focus();
   if (target.closest("[data-print]")) print();
   if (target.closest("#slides-start")) document.documentElement.requestFullscreen().catch(() => {});
   if (target.closest("#slides-leave") && document.fullscreenElement) document.exitFullscreen();
 });
+
+// Dash's dropdown has a hidden input for its label to focus, which would be a nameless stop for the Tab key.
+new MutationObserver(() => {
+  for (const input of document.querySelectorAll(".dash-dropdown-focus-target[tabindex='0']")) input.tabIndex = -1;
+}).observe(document.body, { childList: true, subtree: true });
 
 const SLIDE_KEYS = { ArrowRight: "on", PageDown: "on", ArrowLeft: "back", PageUp: "back", Escape: "leave" };
 const pressSlideButton = (name) => document.querySelector(`.stage:not([hidden]) #slides-${name}`)?.click();

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import dash_bootstrap_components as dbc
 from dash import dcc, html
@@ -112,12 +112,15 @@ def typed_path(text: str | None) -> str | None:
     return str(Path(path).expanduser().resolve()) if path else None
 
 
-def dialog_with_button(title: str, opener: str, dialog: str, body: Sequence[Any], action: Component) -> list[Component]:
-    parts = [dbc.ModalHeader(html.H2(title)), dbc.ModalBody(list(body)), dbc.ModalFooter(action)]
-    return [
-        dbc.Button(title, id=opener, color="secondary", outline=True),
-        dbc.Modal(parts, id=dialog, size="lg", centered=True),
-    ]
+def dialog(
+    title: str, name: str, body: Sequence[Any], action: Component, size: Literal["lg"] | None = "lg"
+) -> Component:
+    parts = [dbc.ModalHeader(html.H2(title, id=f"{name}-title")), dbc.ModalBody(list(body)), dbc.ModalFooter(action)]
+    return dbc.Modal(parts, id=name, size=size, centered=True, labelledby=f"{name}-title")
+
+
+def dialog_with_button(title: str, opener: str, name: str, body: Sequence[Any], action: Component) -> list[Component]:
+    return [dbc.Button(title, id=opener, color="secondary", outline=True), dialog(title, name, body, action)]
 
 
 def folded(title: str, *body: Any, is_open: bool = False) -> Component:

@@ -41,6 +41,9 @@ def verdict(summary: Summary, is_pending: bool = False) -> Component:
         sentence = notice(summary.verdict.sentence, FINDINGS[summary.verdict.finding][0])
     elif is_pending:
         sentence = notice("The verdict will follow: the whole method is being rerun on shuffled labels.")
+    elif summary.lacks_verdict:
+        advice = "Resume it on the Discover page, or give its command again."
+        sentence = notice(f"This run was stopped before the panel had been compared with chance. {advice}", "warn")
     else:
         sentence = notice(
             "This panel was not compared with chance. Rerun it with label shuffles for a verdict.", "warn"

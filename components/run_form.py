@@ -12,6 +12,7 @@ from markerloom.components.cards import field, fields, file_input, folded, selec
 from markerloom.engine.annotations import outcome_columns, patient_column
 from markerloom.engine.cli.options import listed
 from markerloom.engine.methods.registry import METHODS, Method
+from markerloom.engine.runs.describe import as_typed
 from markerloom.engine.runs.request import Request
 
 CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about", "form-network"
@@ -75,8 +76,8 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
         folded(
             "Force genes in or out",
             fields(
-                field("Always in the panel", _text("include", ", ".join(request.include), "Symbols, with commas")),
-                field("Never in the panel", _text("exclude", ", ".join(request.exclude), "Symbols, with commas")),
+                field("Always in the panel", _text("include", as_typed(request.include), "Symbols, with commas")),
+                field("Never in the panel", _text("exclude", as_typed(request.exclude), "Symbols, with commas")),
             ),
             is_open=bool(request.include or request.exclude),
         ),

@@ -1,12 +1,12 @@
 """A run's progress, and its line in the list of runs."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import dash_bootstrap_components as dbc
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from markerloom.components.cards import icon, notice, tool
+from markerloom.components.cards import icon, notice
 from markerloom.engine.runs.history import Entry
 from markerloom.engine.runs.jobs import Status
 from markerloom.engine.runs.progress import STAGES
@@ -59,7 +59,7 @@ def progress_report(entry: Entry, results_link: str) -> list[Any]:
     ]
 
 
-def run_row(entry: Entry, href: str, cancel_id: dict[str, str]) -> Component:
+def run_row(entry: Entry, href: str, tools: Sequence[Component]) -> Component:
     summary = entry.run.summary if entry.run else None
     details = [f"{entry.started.astimezone():%d %b %H:%M}"]
     tone, label = "bad" * (entry.status.state == "failed"), entry.status.state.capitalize()
@@ -68,9 +68,9 @@ def run_row(entry: Entry, href: str, cancel_id: dict[str, str]) -> Component:
         if summary.verdict:
             tone, label = FINDINGS[summary.verdict.finding]
     text = html.Div([dcc.Link(run_title(entry), href=href), html.P(" · ".join(details), className="muted")])
-    cancel = tool("Cancel", "Stop this run", id=cancel_id) if entry.status.is_active else None
-    return html.Div([text, html.Span(label, className=f"tag {tone}"), cancel], className="run-row")
+    return html.Div([text, html.Span(label, className=f"tag {tone}"), *tools], className="run-row")
 
 
-def spinner(text: str) -> Component:
-    return notice([dbc.Spinner(size="sm", spinner_class_name="me-2"), text])
+def damaged_row(reason: str, tools: Sequence[Component]) -> Component:
+    parts = [html.P(reason, className="muted"), html.Span("Cannot be opened", className="tag bad"), *tools]
+    return html.Div(parts, className="run-row")

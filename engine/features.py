@@ -1,17 +1,18 @@
 """What a panel measures."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 from markerloom.engine.arrays import Flags, Floats
 from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.networks.update import correlation_change, deviations, factors
 
 
-class Gene(BaseModel, frozen=True):
+class Gene(BaseModel, frozen=True, allow_inf_nan=False):
     """A gene, the column that measures it, and the training mean that fills its gaps."""
 
     name: str
@@ -19,21 +20,27 @@ class Gene(BaseModel, frozen=True):
     mean: float
 
 
-class PairReference(BaseModel, frozen=True):
+class PairReference(BaseModel, frozen=True, allow_inf_nan=False):
     """Two genes in the reference group. `roots` are those of their centred sums of squares."""
 
-    size: int
+    size: int = Field(gt=1)
     means: tuple[float, float]
-    roots: tuple[float, float]
+    roots: tuple[PositiveFloat, PositiveFloat]
     correlation: float
     cutoff: float
 
 
-class Feature(BaseModel, frozen=True):
+class Feature(BaseModel, frozen=True, allow_inf_nan=False):
     """One input of a panel: a gene's expression, or the significant change a sample makes to a pair's correlation."""
 
     genes: tuple[Gene, ...]
     reference: PairReference | None = None
+
+    @model_validator(mode="after")
+    def _is_gene_or_pair(self) -> Self:
+        if len(self.genes) != (1 if self.reference is None else 2):
+            raise ValueError("A feature is one gene, or two with their reference.")
+        return self
 
     @property
     def name(self) -> str:

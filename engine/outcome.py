@@ -92,7 +92,10 @@ def only_outcome(cohort: Cohort) -> str:
 def _reference_mask(samples: pd.DataFrame, reference: str | None) -> Flags | None:
     if reference is None:
         return None
-    column, equals, value = (part.strip() for part in reference.partition("="))
+    # A column's own name may hold an equals sign.
+    named = max((name for name in samples if reference.startswith(f"{name}=")), key=len, default="")
+    rest, equals, value = (part.strip() for part in reference[len(named) :].partition("="))
+    column = named + rest
     if not equals:
         raise InputError(f"The reference '{reference}' must be COLUMN=VALUE, such as tissue=normal.")
     values = column_of(samples, column, "reference")

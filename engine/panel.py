@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, model_validator
 from scipy.special import softmax
 
 from markerloom.engine.arrays import Flags, Floats, Ints, Texts
@@ -14,6 +15,7 @@ from markerloom.engine.errors import InputError
 from markerloom.engine.features import Feature, feature_values
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.io.text import read_errors
+from markerloom.engine.limits import check_size
 from markerloom.engine.logistic import Logistic
 from markerloom.engine.methods.base import Removal
 from markerloom.engine.prediction.suitability import Profile
@@ -23,7 +25,7 @@ FORMAT_VERSION = 1
 _CERTAIN = 12
 
 
-class Origin(BaseModel, frozen=True):
+class Origin(BaseModel, frozen=True, allow_inf_nan=False):
     """The run that a panel came from, and how it read its cohort."""
 
     cohort: str
@@ -36,7 +38,7 @@ class Origin(BaseModel, frozen=True):
     is_chance: bool
 
 
-class Recalibration(BaseModel, frozen=True):
+class Recalibration(BaseModel, frozen=True, allow_inf_nan=False):
     """Another laboratory's value x of a gene is read as slope * x + that gene's offset."""
 
     cohort: str
@@ -45,7 +47,7 @@ class Recalibration(BaseModel, frozen=True):
     offsets: dict[str, float]
 
 
-class Panel(BaseModel, frozen=True):
+class Panel(BaseModel, frozen=True, allow_inf_nan=False):
     """A logistic regression on standardised features, fitted with all classes weighing the same.
 
     Its scores are multiplied by `sharpness` and added to `log_priors`, which calibrates them to the training cohort.
@@ -58,11 +60,36 @@ class Panel(BaseModel, frozen=True):
     spreads: list[float]
     weights: list[list[float]]
     intercepts: list[float]
-    sharpness: float = 1
+    sharpness: float = Field(default=1, gt=0)
     log_priors: list[float]
     profile: Profile | None = None
     origin: Origin | None = None
     recalibration: Recalibration | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        """An edited or damaged file must be refused, as arrays of the wrong size could broadcast into a wrong call."""
+        classes, features = len(set(self.classes)), len(self.features)
+        shapes = [
+            (self.classes, (classes,)),
+            (self.centres, (features,)),
+            (self.spreads, (features,)),
+            (self.weights, (classes, features)),
+            (self.intercepts, (classes,)),
+            (self.log_priors, (classes,)),
+        ]
+        if profile := self.profile:
+            genes = len(self.gene_names)
+            shapes += [
+                (profile.class_means, (classes, genes)),
+                (profile.covariance, (genes, genes)),
+                (profile.landmark_spreads, (len(profile.landmarks),)),
+            ]
+            if {gene for feature in self.features for gene in feature.genes} != set(profile.genes):
+                raise ValueError("The profile is of other genes.")
+        if classes < 2 or min(self.spreads) <= 0 or any(np.shape(part) != shape for part, shape in shapes):
+            raise ValueError("The parts of the panel do not fit together.")
+        return self
 
     @classmethod
     def fit(cls, features: Sequence[Feature], values: Floats, labels: Ints, classes: Texts) -> "Panel":
@@ -78,11 +105,12 @@ class Panel(BaseModel, frozen=True):
     @classmethod
     def load(cls, path: Path) -> "Panel":
         with read_errors(path):
+            check_size(path.stat().st_size, path)
             stored = path.read_bytes()
         try:
             if json.loads(stored)["format_version"] <= FORMAT_VERSION:
                 return cls.model_validate_json(stored)
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise InputError(f"{path.name} is not a panel, or is damaged. Give the panel.json of a run.") from None
         raise InputError(f"{path.name} was made by a newer Markerloom. Upgrade to use it.")
 

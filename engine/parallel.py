@@ -7,23 +7,34 @@ So each fit gets one thread, and the cores are shared out among fits.
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
-import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
 
 from markerloom.engine.errors import InputError
+from markerloom.engine.limits import free_memory
 
 MOST_WORKERS = 8
 _PROCESS_BYTES = 700e6
 _COPIES_OF_THE_DATA = 10
 _CONNECT_SECONDS = 10
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
+
+
+class Pool(Protocol):
+    @property
+    def count(self) -> int:
+        """How many calls run at once."""
+
+    def run(self, calls: Iterable[partial[Outcome]]) -> AbstractContextManager[Iterator[Outcome]]:
+        """The outcomes in order, as they come. Calls still waiting when the block ends are dropped."""
 
 
 def one_thread() -> AbstractContextManager[Any]:
@@ -42,18 +53,25 @@ class Workers:
 
     count: int = 1
     processes: bool = False
+    # Where processes share large arrays. The default, in memory, would keep patients' values after a kill.
+    scratch: Path | None = None
 
     @classmethod
-    def available(cls, data_bytes: int, processes: bool, requested: int | None = None) -> "Workers":
+    def available(
+        cls, data_bytes: int, processes: bool, requested: int | None = None, scratch: Path | None = None
+    ) -> "Workers":
         each = _COPIES_OF_THE_DATA * data_bytes + _PROCESS_BYTES * processes
-        by_memory = int(0.6 * psutil.virtual_memory().available / each)
-        return cls(requested or max(1, min(cpu_count(only_physical_cores=True), MOST_WORKERS, by_memory)), processes)
+        by_memory = int(0.6 * free_memory() / each)
+        return cls(
+            requested or max(1, min(cpu_count(only_physical_cores=True), MOST_WORKERS, by_memory)), processes, scratch
+        )
 
     @contextmanager
-    def run(self, calls: Iterable[partial[Result]]) -> Iterator[Iterator[Result]]:
-        """The results in order, as they come. Calls still waiting when the block ends are dropped."""
+    def run(self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
         backend: dict[str, Any] = (
-            {"backend": "loky", "inner_max_num_threads": 1} if self.processes else {"backend": "threading"}
+            {"backend": "loky", "inner_max_num_threads": 1, "temp_folder": self.scratch}
+            if self.processes
+            else {"backend": "threading"}
         )
         with one_thread(), parallel_config(**backend), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*tasks.*(cancelled|not used)")
@@ -62,11 +80,13 @@ class Workers:
             results = Parallel(self.count, return_as="generator", batch_size=1)(delayed(call)() for call in calls)
             try:
                 yield results
+            except BrokenExecutor:
+                raise InputError(
+                    "A worker process was stopped, most likely because memory ran out. Start the run again to "
+                    "resume it, with fewer --workers if it happens again."
+                ) from None
             finally:
                 results.close()
-
-    def close(self) -> None:
-        """Local workers need no closing."""
 
 
 class Cluster:
@@ -75,7 +95,7 @@ class Cluster:
     Dask's own client is used, since joblib's backend would send them again for every batch of calls.
     """
 
-    def __init__(self, address: str, shared: Sequence[object], processes: bool) -> None:
+    def __init__(self, address: str, shared: Sequence[object]) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -87,16 +107,16 @@ class Cluster:
             raise InputError(
                 f"No Dask scheduler with workers answers at {address}. Start them, or check the address."
             ) from None
-        self.count, self.processes = len(self.client.nthreads()), processes
+        self.count = len(self.client.nthreads())
         # Every worker holds a copy, so that losing one loses no data.
         copies = self.client.scatter(list(shared), broadcast=True, hash=False)
         self._shared = {id(original): (original, copy) for original, copy in zip(shared, copies, strict=True)}
 
     @contextmanager
-    def run(self, calls: Iterable[partial[Result]]) -> Iterator[Iterator[Result]]:
+    def run(self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
         waiting: deque[Any] = deque()
 
-        def in_order() -> Iterator[Result]:
+        def in_order() -> Iterator[Outcome]:
             for call in calls:
                 arguments = [self._shared.get(id(value), (value, value))[1] for value in call.args]
                 waiting.append(self.client.submit(_on_one_thread, call.func, *arguments, pure=False))
@@ -117,6 +137,3 @@ class Cluster:
 def _on_one_thread(function: Any, *arguments: Any) -> Any:
     with one_thread():
         return function(*arguments)
-
-
-Pool = Workers | Cluster

@@ -1,5 +1,6 @@
 """The Discover page: start a run, follow it, and return to earlier ones."""
 
+import time
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -9,8 +10,19 @@ from dash import ALL, Input, Output, State, callback, ctx, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import run_form as form
-from markerloom.components.cards import card, columns, empty_state, field, file_input, folded, grid, notice, typed_path
-from markerloom.components.runs import progress_report, run_row
+from markerloom.components.cards import (
+    card,
+    columns,
+    empty_state,
+    field,
+    file_input,
+    folded,
+    grid,
+    notice,
+    tool,
+    typed_path,
+)
+from markerloom.components.runs import damaged_row, progress_report, run_row
 from markerloom.engine.annotations import (
     STAGE_GROUPS,
     group_stages,
@@ -19,11 +31,12 @@ from markerloom.engine.annotations import (
 )
 from markerloom.engine.errors import InputError
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.runs.history import Entry, history, import_run
-from markerloom.engine.runs.jobs import all_jobs, start_job
+from markerloom.engine.runs.history import Entry, damaged_runs, history, import_run
+from markerloom.engine.runs.jobs import Job, job_statuses, start_job
 from markerloom.engine.runs.request import Request
 from markerloom.pages.shell.context import SHOWN, URL, Context
-from markerloom.pages.shell.follower import MILESTONES, PROGRESS
+from markerloom.pages.shell.deleting import delete_id
+from markerloom.pages.shell.follower import MILESTONES, PROGRESS, RESUMED
 from markerloom.pages.shell.page import page
 
 RUN, PROBLEM, REPORT, RUNS = "run", "run-problem", "run-report", "run-list"
@@ -47,7 +60,10 @@ def layout(context: Context) -> Component:
     return grid(
         html.Div(card("New run", *form.run_form(samples, context.starting_request()), *start), style=columns(6)),
         html.Div(
-            [card("Progress", html.Div(id=REPORT)), card("Runs", html.Div(id=RUNS, className="mt-2"), opener)],
+            [
+                card("Progress", html.Div(id=REPORT)),
+                card("Runs", html.Div(_run_rows(context.cohort.id), id=RUNS, className="mt-2"), opener),
+            ],
             className="stack",
             style=columns(6),
         ),
@@ -131,27 +147,46 @@ def show_progress(_progress: object, _milestones: object, shown: dict[str, str])
     return progress_report(context.entry, context.link("/panel"))
 
 
-def _address(entry: Entry, shown: dict[str, str]) -> str:
+def _address(entry: Entry, cohort: str) -> str:
     path, key = ("compare", "comparison") if entry.methods else ("panel" if entry.run else "discover", "run")
-    return f"/{path}?{urlencode({'cohort': entry.cohort or shown['cohort'], key: entry.id})}"
+    return f"/{path}?{urlencode({'cohort': entry.cohort or cohort, key: entry.id})}"
+
+
+def _run_rows(cohort: str) -> Any:
+    def deleter(identifier: str) -> Component:
+        return tool("Delete", "Delete this run", id=delete_id("run", identifier))
+
+    rows, entries = [], history()
+    for entry in entries.values():
+        tools = [
+            tool("Resume", "Go on from the finished folds", id={"job": entry.id, "do": "resume"})
+        ] * entry.can_resume
+        canceller = tool("Cancel", "Stop this run", id={"job": entry.id, "do": "cancel"})
+        tools.append(canceller if entry.status.is_active else deleter(entry.id))
+        rows.append(run_row(entry, _address(entry, cohort), tools))
+    rows += [damaged_row(reason, [deleter(name)]) for name, reason in damaged_runs().items() if name not in entries]
+    return rows or html.P("None yet.", className="muted mb-2")
 
 
 @callback(Output(RUNS, "children"), Input(MILESTONES, "data"), State(SHOWN, "data"))
 def list_runs(_milestones: object, shown: dict[str, str]) -> Any:
-    rows = [run_row(entry, _address(entry, shown), {"cancel": entry.id}) for entry in history().values()]
-    return rows or html.P("None yet.", className="muted mb-2")
+    return _run_rows(shown["cohort"])
 
 
 @callback(
-    Output(MILESTONES, "data", allow_duplicate=True), Input({"cancel": ALL}, "n_clicks"), prevent_initial_call=True
+    Output(MILESTONES, "data", allow_duplicate=True),
+    Output(RESUMED, "data"),
+    Input({"job": ALL, "do": ALL}, "n_clicks"),
+    prevent_initial_call=True,
 )
-def cancel_run(clicks: list[int | None]) -> Any:
-    if not any(clicks) or not ctx.triggered_id:
-        return no_update
-    for job in all_jobs():
-        if job.id == ctx.triggered_id["cancel"]:
-            job.cancel()
-    return {}
+def cancel_or_resume(clicks: list[int | None]) -> tuple[Any, Any]:
+    if not any(clicks) or not ctx.triggered_id or (job := Job(ctx.triggered_id["job"])) not in job_statuses():
+        return no_update, no_update
+    if ctx.triggered_id["do"] == "cancel":
+        job.cancel()
+        return {}, no_update
+    job.resume()
+    return {}, time.time()
 
 
 @callback(
@@ -166,6 +201,6 @@ def open_folder(clicks: int | None, folder: str | None, shown: dict[str, str]) -
     if not clicks or (path := typed_path(folder)) is None:
         return no_update, no_update
     try:
-        return _address(import_run(Path(path)), shown), None
+        return _address(import_run(Path(path)), shown["cohort"]), None
     except InputError as error:
         return no_update, notice(str(error), "bad")

@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 import subprocess
 import sys
@@ -103,3 +104,15 @@ def mirror(monkeypatch):
     yield server
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture(scope="session")
+def contents():
+    """Every file of a run, less what may differ between two runs of the same study: its time and its paths."""
+
+    def read(folder):
+        files = {file.name: file.read_bytes() for file in folder.iterdir()}
+        summary = json.loads(files["summary.json"]) | {"created": None}
+        return files | {"summary.json": summary | {"request": summary["request"] | {"source": None}}}
+
+    return read

@@ -1,6 +1,8 @@
 """The commands that find and compare panels."""
 
 import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -38,7 +40,7 @@ def run(
     request = Request.checked(
         **fields, method=method, settings=settings, include=listed(include), permutations=permutations
     )
-    with progress_bar() as listener:
+    with _resumable() as listener:
         summary = execute(request, out.resolve(), listener)
     typer.echo(f"{_digest(summary)}\nSaved in {out}")
 
@@ -59,7 +61,7 @@ def compare(
 
     runnable = [name for name, entry in METHODS.items() if fields["reference"] or not entry.needs_reference]
     chosen = [find_method(name).name for name in listed(method)] or runnable
-    with progress_bar() as listener:
+    with _resumable() as listener:
         summary = comparison.compare(Request.checked(**fields), chosen, out.resolve(), listener)
     scores = Comparison(out).table("scores")[["method", "auc", "low", "high", "stability", "seconds"]]
     typer.echo(f"{scores.to_string(index=False, float_format='%.3f', na_rep='')}\n{summary.sentence}\nSaved in {out}")
@@ -90,6 +92,16 @@ def methods() -> None:
         typer.echo(f"{method.name}: {method.description}")
         for name, field in method.settings.model_fields.items():
             typer.echo(f"    {name}={field.default}  {field.title}. {field.description}")
+
+
+@contextmanager
+def _resumable() -> Iterator[Callable[[Progress], None]]:
+    try:
+        with progress_bar() as listener:
+            yield listener
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Give the same command again to go on from the finished folds.", err=True)
+        raise
 
 
 def _digest(summary: Summary) -> str:

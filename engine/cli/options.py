@@ -1,5 +1,6 @@
 """The command-line options that describe a request, declared once for every command that takes them."""
 
+import csv
 import functools
 import inspect
 from collections.abc import Callable
@@ -96,8 +97,9 @@ def absolute(path: Path | None) -> str | None:
 
 
 def listed(items: list[str] | None) -> list[str]:
-    """From an option that may be repeated, or hold several values separated by commas."""
-    return list(dict.fromkeys(part.strip() for item in items or () for part in item.split(",") if part.strip()))
+    """From an option that may be repeated, or hold several values as a row of CSV."""
+    rows = csv.reader((item.replace("\n", ",") for item in items or ()), skipinitialspace=True)
+    return list(dict.fromkeys(part.strip() for row in rows for part in row if part.strip()))
 
 
 def assignments(items: list[str] | None, name: str) -> dict[str, str]:

@@ -10,7 +10,8 @@ from markerloom.engine.cli.options import option, source_of
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.runs.archive import pack
 from markerloom.engine.runs.folder import open_result
-from markerloom.engine.storage import to_tsv, write_new_file
+from markerloom.engine.storage import write_new_file
+from markerloom.engine.tables import to_tsv
 
 PanelFile = Annotated[Path, typer.Argument(metavar="PANEL", help="The panel.json of a run.")]
 Expression = Annotated[str, typer.Argument(help="The new samples' expression, in any format that `run` reads.")]

@@ -10,6 +10,7 @@ from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.formats import read_expression_file
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.table import find_table
+from markerloom.engine.limits import check_memory, check_shape
 
 _NOT_COUNTS = ("manifest", "annotations", "gdc_manifest", "gdc_sample_sheet", "clinical", "metadata", "readme")
 
@@ -39,6 +40,8 @@ def read_folder(folder: Path, samples: Path | None) -> Matrix:
         )
 
     first = read_expression_file(files[0])
+    check_shape(len(first.rows), len(files), folder)
+    check_memory(4 * len(first.rows) * len(files), f"reading {folder.name}")
     values, names = np.empty((len(files), len(first.rows)), np.float32), []
     for position, file in enumerate(files):
         matrix = read_expression_file(file) if position else first

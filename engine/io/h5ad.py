@@ -10,6 +10,7 @@ import scipy.sparse
 from markerloom.engine.errors import InputError
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.text import read_errors
+from markerloom.engine.limits import check_memory, check_shape
 
 _SPARSE = {"csr_matrix": scipy.sparse.csr_array, "csc_matrix": scipy.sparse.csc_array}
 
@@ -23,6 +24,9 @@ def read_h5ad(path: Path) -> Matrix:
     with read_errors(path), h5py.File(path) as file:
         try:
             x = file["X"]
+            samples, features = map(int, x.attrs["shape"] if isinstance(x, h5py.Group) else x.shape)
+            check_shape(samples, features, path)
+            check_memory(12 * samples * features, f"reading {path.name}")
             if sparse := _SPARSE.get(x.attrs.get("encoding-type")):
                 x = sparse(
                     tuple(x[part][()] for part in ("data", "indices", "indptr")), tuple(x.attrs["shape"])

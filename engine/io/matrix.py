@@ -18,6 +18,8 @@ from markerloom.engine.errors import InputError
 from markerloom.engine.io.numbers import NUMBER_LIKE, Marks, find_marks
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.io.table import MISSING, Table
+from markerloom.engine.io.text import read_errors
+from markerloom.engine.limits import check_shape
 
 # Columns that describe a gene, although they may hold numbers.
 ANNOTATION = re.compile(
@@ -74,8 +76,10 @@ def read_matrix(table: Table, numeric: Sequence[int] | None = None) -> Matrix:
     values, notes = np.empty((0, len(numeric)), np.float32), []
     positions = np.array(numeric)
     for numbers, text in _in_threads(partial(_read_block, table, positions, described, marks), table.blocks()):
+        check_shape(len(values) + len(numbers), len(numeric), table.path)
         # Growing in place keeps one copy of the values in memory, where joining the blocks would need two.
-        values.resize((len(values) + len(numbers), len(numeric)), refcheck=False)
+        with read_errors(table.path):
+            values.resize((len(values) + len(numbers), len(numeric)), refcheck=False)
         values[len(values) - len(numbers) :] = numbers
         notes.append(text)
     rows = pa.concat_tables(notes).to_pandas().apply(lambda column: column.str.strip())

@@ -18,6 +18,7 @@ from markerloom.engine.io.samples import is_cls, numbered, read_samples, with_on
 from markerloom.engine.io.scale import SCALE_REPAIRS, Scale, detect_scale, to_log
 from markerloom.engine.io.tidy import orient, tidy
 from markerloom.engine.knowledge.paths import DEMO, DEMO_EXPRESSION, DEMO_NAME, DEMO_SAMPLES
+from markerloom.engine.limits import MOST_SAMPLES, memory_errors
 
 File = str | PathLike[str]
 
@@ -48,7 +49,8 @@ def read_cohort(
     """
     name = DEMO_NAME if expression == DEMO else Path(expression).name
     paths = cohort_files(expression, samples, platform)
-    matrix = _annotated_matrix(paths["expression"], paths.get("samples"))
+    with memory_errors(f"reading {name}"):
+        matrix = _annotated_matrix(paths["expression"], paths.get("samples"))
     repairs = matrix.repairs
     scale = scale or matrix.scale or detect_scale(matrix.values, paths["expression"], scale_if_unlogged)
     if scale in SCALE_REPAIRS:
@@ -106,6 +108,8 @@ def _annotated_matrix(path: Path, samples: Path | None) -> Matrix:
             raise InputError(f"{samples.name} has {len(table)} labels, but {path.name} has {named.sum()} samples.")
         matrix.columns.loc[named, "class"] = table["class"].to_numpy()
     matrix = tidy(matrix, path)
+    if len(matrix.columns) > MOST_SAMPLES:
+        raise InputError(f"{path.name} holds {len(matrix.columns):,} samples. Markerloom reads up to {MOST_SAMPLES:,}.")
 
     repairs, ids = matrix.repairs, with_hyphens(matrix.columns.index, matrix.repairs)
     annotations = without_missing(matrix.columns.set_axis(numbered(matrix.columns), axis="columns").set_axis(ids))

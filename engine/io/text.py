@@ -1,8 +1,8 @@
 """Opening a file as text, whether it is plain, gzipped, a workbook or Parquet."""
 
 import csv
-import gzip
 import io
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,26 +11,41 @@ from typing import IO
 
 import charset_normalizer
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from markerloom.engine.errors import InputError
+from markerloom.engine.io.bounded import BUFFER_BYTES, Bounded
+from markerloom.engine.limits import check_memory, check_shape, check_size, memory_errors
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_HEAD_BYTES = 1 << 20
+# Memory for each value of a Parquet file, and for each unpacked byte of a workbook.
+_PARQUET_BYTES, _WORKBOOK_BYTES = 24, 4
 
 
 @contextmanager
 def read_errors(path: Path) -> Iterator[None]:
     try:
-        yield
+        with memory_errors(f"reading {path.name}"):
+            yield
     except InputError:
         raise
     except FileNotFoundError:
         raise InputError(f"There is no file at {path}. Check the path.") from None
     except UnicodeError:
         raise InputError(f"{path.name} holds bytes that are not text. Save it in UTF-8.") from None
-    except (OSError, EOFError, ValueError, zlib.error, csv.Error, CalamineError) as error:
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        zlib.error,
+        csv.Error,
+        CalamineError,
+        pa.ArrowException,
+        zipfile.BadZipFile,
+    ) as error:
         raise InputError(
             f"{path} cannot be read: {str(getattr(error, 'strerror', None) or error).rstrip('.')}."
         ) from None
@@ -46,26 +61,33 @@ def open_text(path: Path) -> Iterator[IO[str]]:
             yield io.StringIO(read_parquet(path).to_csv(sep="\t", index=False, lineterminator="\n"))
         else:
             with path.open("rb") as file:
-                stream: IO[bytes] | gzip.GzipFile = (
-                    gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-                )
-                head = stream.read(_HEAD_BYTES)
+                stream = io.BufferedReader(Bounded(file, path), BUFFER_BYTES)
+                head = stream.peek()
                 # A character cut in two at the end of the sample would rule out UTF-8.
-                head = head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head
+                head = head.rstrip(bytes(range(128, 256))) if len(head) == BUFFER_BYTES else head
                 match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()
                 if match is None or "\0" in str(match):
                     raise InputError(f"{path.name} is not a text file. Save it as CSV or tab-separated text, in UTF-8.")
-                stream.seek(0)
                 yield io.TextIOWrapper(stream, "utf_8_sig" if match.encoding == "utf_8" else match.encoding)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
     """With its index, if it has one of its own, as the first column."""
+    shape = pyarrow.parquet.read_metadata(path)
+    check_size(sum(shape.row_group(group).total_byte_size for group in range(shape.num_row_groups)), path, "unpacks to")
+    check_shape(shape.num_rows, shape.num_columns, path)
+    check_memory(_PARQUET_BYTES * shape.num_rows * shape.num_columns, f"reading {path.name}")
     table = pd.read_parquet(path)
     return table.reset_index(drop=isinstance(table.index, pd.RangeIndex), allow_duplicates=True)
 
 
 def _workbook_text(path: Path) -> io.StringIO:
+    size = path.stat().st_size
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    check_size(size, path, "unpacks to")
+    check_memory(_WORKBOOK_BYTES * size, f"reading {path.name}")
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
         sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}

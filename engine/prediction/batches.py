@@ -1,7 +1,10 @@
 """New samples scored from the dashboard, kept so that a reload or a printout shows the same result."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 from pydantic import BaseModel
@@ -13,12 +16,14 @@ from markerloom.engine.prediction.calls import on_training_scale
 from markerloom.engine.runs.folder import PANEL_FILE, Run
 from markerloom.engine.runs.request import Source
 from markerloom.engine.runs.summary import External
-from markerloom.engine.storage import data_folder, new_folder, new_id, read_stored_table, write_tables
+from markerloom.engine.storage import data_folder, new_folder, new_id
+from markerloom.engine.tables import read_stored_table, write_tables
 
 _NOTE_FILE = "batch.json"
 
 
 class BatchNote(BaseModel):
+    format_version: Literal[1] = 1
     name: str
     run: str
     recalibrated_on: str | None
@@ -70,8 +75,12 @@ def score_batch(run: Run, source: Source, label: str | None, panel_file: Path | 
     return Batch(folder, note)
 
 
+def stored_batches() -> Iterator[Batch]:
+    """Newest first. One whose note is damaged is left out."""
+    for file in sorted(data_folder("patients").glob(f"[!.]*/{_NOTE_FILE}"), reverse=True):
+        with suppress(OSError, ValueError):
+            yield Batch(file.parent, BatchNote.model_validate_json(file.read_bytes()))
+
+
 def batches_of(run: Run) -> dict[str, Batch]:
-    """By id, newest first."""
-    notes = sorted(data_folder("patients").glob(f"[!.]*/{_NOTE_FILE}"), reverse=True)
-    batches = (Batch(file.parent, BatchNote.model_validate_json(file.read_bytes())) for file in notes)
-    return {batch.folder.name: batch for batch in batches if batch.note.run == run.folder.name}
+    return {batch.folder.name: batch for batch in stored_batches() if batch.note.run == run.folder.name}

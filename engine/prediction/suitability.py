@@ -25,7 +25,7 @@ _PROFILE_FAULTS = {
 }
 
 
-class Profile(BaseModel, frozen=True):
+class Profile(BaseModel, frozen=True, allow_inf_nan=False):
     """The panel's genes by class, and landmark genes from the whole range of expression with their usual limits."""
 
     genes: list[Gene]

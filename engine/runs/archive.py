@@ -38,5 +38,7 @@ def unpack(path: Path, folder: Path) -> None:
             for name, info in members.items():
                 with archive.open(info) as source, (folder / name).open("wb") as copy:
                     shutil.copyfileobj(source, copy)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise InputError(f"{path.name} is not a run's archive, or is damaged.") from None

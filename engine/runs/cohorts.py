@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,11 @@ from markerloom.engine.cohort import Cohort
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.io.text import read_errors
 from markerloom.engine.knowledge.paths import DEMO
+from markerloom.engine.limits import check_memory
 from markerloom.engine.quality import associations, sample_quality
 from markerloom.engine.runs.request import Source
-from markerloom.engine.storage import data_folder, new_folder, read_stored_table, write_tables
+from markerloom.engine.storage import data_folder, new_folder, remove_drafts, remove_folder, write_errors
+from markerloom.engine.tables import read_stored_table, write_tables
 
 _OVERVIEW_FILE = "cohort.json"
 _PARSED = f"parsed-{version('markerloom')}"
@@ -30,7 +33,7 @@ _PREVIEW_SAMPLES, _PREVIEW_FEATURES = 4, 6
 class Overview(BaseModel):
     """`files` holds paths inside the cohort's folder, by role."""
 
-    format_version: int = 1
+    format_version: Literal[1] = 1
     name: str
     files: dict[str, str]
     scale: Scale
@@ -86,23 +89,28 @@ def read_source(source: Source) -> Cohort:
 def import_cohort(source: Source) -> StoredCohort:
     """The same files give the same id, so importing twice stores once."""
     cohort = source.read()
+    check_memory(8 * cohort.expression.size + 12 * len(cohort.expression) ** 2, f"checking {cohort.name}")
     is_demo = source == Source(expression=DEMO)
     digest = hashlib.sha256(f"{source.checksums()}{cohort.scale}{cohort.name}".encode()).hexdigest()[:12]
     folder = data_folder("cohorts") / (DEMO if is_demo else digest)
-    with FileLock(data_folder() / "cohorts.lock"):
-        if not folder.exists():
+    with write_errors(folder), FileLock(data_folder() / "cohorts.lock"):
+        if folder.name not in {intact.id for intact in _intact_cohorts()}:
+            remove_drafts(folder)
             with new_folder(folder) as draft:
                 _write(
                     cohort, {} if is_demo else source.model_dump(exclude={"scale", "name"}, exclude_none=True), draft
                 )
+                # A damaged copy is replaced. Its id shows that these are the very files that it held.
+                remove_folder(folder)
     return _load(folder)
 
 
 def stored_cohorts() -> dict[str, StoredCohort]:
     """By id, with the demo first."""
-    if not (data_folder("cohorts") / DEMO).exists():
-        import_cohort(Source(expression=DEMO))
-    return {cohort.id: cohort for cohort in sorted(_intact_cohorts(), key=lambda c: (c.id != DEMO, c.overview.name))}
+    cohorts = list(_intact_cohorts())
+    if DEMO not in (cohort.id for cohort in cohorts):
+        cohorts.append(import_cohort(Source(expression=DEMO)))
+    return {cohort.id: cohort for cohort in sorted(cohorts, key=lambda c: (c.id != DEMO, c.overview.name))}
 
 
 def _intact_cohorts() -> Iterator[StoredCohort]:
@@ -111,9 +119,13 @@ def _intact_cohorts() -> Iterator[StoredCohort]:
             yield _load(folder)
 
 
-@lru_cache(maxsize=64)
 def _load(folder: Path) -> StoredCohort:
-    return StoredCohort(folder, Overview.model_validate_json((folder / _OVERVIEW_FILE).read_bytes()))
+    return _described(folder, (folder / _OVERVIEW_FILE).read_bytes())
+
+
+@lru_cache(maxsize=64)
+def _described(folder: Path, overview: bytes) -> StoredCohort:
+    return StoredCohort(folder, Overview.model_validate_json(overview))
 
 
 def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
 from itertools import permutations, product
 from pathlib import Path
@@ -16,10 +15,10 @@ from markerloom.engine.arrays import Floats
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.methods.base import DEFAULT_SIZE, Recipe
 from markerloom.engine.methods.registry import find_method
-from markerloom.engine.runs.folder import check_destination, write_comparison
+from markerloom.engine.runs.folder import write_comparison
 from markerloom.engine.runs.progress import READING, VALIDATING, Progress, Tracker
 from markerloom.engine.runs.request import Request
-from markerloom.engine.runs.study import Study, package_versions
+from markerloom.engine.runs.study import Study, open_study
 from markerloom.engine.runs.summary import ComparisonSummary
 from markerloom.engine.task import Task
 from markerloom.engine.validation import baselines, curves
@@ -47,12 +46,18 @@ def compare(
 ) -> ComparisonSummary:
     tracker = Tracker(listener)
     tracker.report(READING)
-    with Study.prepare(request, methods) as study:
-        check_destination(out)
-        tracker.device = study.describe_device()
+    with open_study(request.model_copy(update={"permutations": 0}), methods, out) as study:
+        tracker.device = study.provenance.device
         contenders = _run(study, _recipes(study, methods), tracker)
+        summary, tables = _summarise(study, methods, contenders)
+        write_comparison(out, summary, tables)
+    return summary
 
-    tracker.device = device_used(tracker.device, [result for each in contenders for result in each.results])
+
+def _summarise(
+    study: Study, methods: Sequence[str], contenders: Sequence[Contender]
+) -> tuple[ComparisonSummary, dict[str, pd.DataFrame]]:
+    request, results = study.request, [result for contender in contenders for result in contender.results]
     task, folds = study.task, study.folds
     aucs = {contender.name: np.array([result.auc for result in contender.results]) for contender in contenders}
     size = request.size or DEFAULT_SIZE
@@ -68,17 +73,13 @@ def compare(
         ),
         "overlap": _overlap_table([contender for contender in contenders if contender.name in methods]),
     }
+    study.provenance.device = device_used(study.provenance.device, results)
     summary = ComparisonSummary(
         methods=list(methods),
         sentence=_conclusion(tables["scores"], tables["differences"]),
-        cohort=study.cohort,
-        request=study.request,
-        device=tracker.device,
-        created=datetime.now(UTC),
-        versions=package_versions(),
+        **vars(study.provenance),
     )
-    write_comparison(out, summary, tables)
-    return summary
+    return summary, tables
 
 
 def _recipes(study: Study, methods: Sequence[str]) -> dict[str, Recipe]:
@@ -108,7 +109,7 @@ def _run(study: Study, recipes: dict[str, Recipe], tracker: Tracker) -> list[Con
                 tracker.finished_fit()
             *folds, (panel, genes) = finished
             results, sizes, seconds = zip(*folds, strict=True)
-            contenders.append(Contender(name, results, sizes, seconds, panel, genes))
+            contenders.append(Contender(name, results, sizes, seconds, panel, set(genes)))
     return contenders
 
 
@@ -119,9 +120,9 @@ def _fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, pd.DataFr
     return score_fold(task, fold, fit), curves.size_scores(task, fold, fit, [curves.PANEL_CLASSIFIER]), seconds
 
 
-def _final(task: Task, recipe: Recipe) -> tuple[list[str], set[str]]:
+def _final(task: Task, recipe: Recipe) -> tuple[list[str], list[str]]:
     panel = fit_panel(task, recipe).panel
-    return panel.names, set(panel.gene_names)
+    return panel.names, panel.gene_names
 
 
 def _score_table(task: Task, contenders: Sequence[Contender], aucs: dict[str, Floats], folds: int) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """A run in words: the command that repeats it, and a methods paragraph from its real settings."""
 
 import shlex
+from collections.abc import Sequence
 
 from markerloom.engine.io.scale import SCALE_REPAIRS
 from markerloom.engine.logistic import REGULARISATION
@@ -30,6 +31,11 @@ _SINGLE = (
 )
 
 
+def as_typed(genes: Sequence[str]) -> str:
+    """With commas between them, and quotes around a name that holds a comma or a quote."""
+    return ", ".join('"{}"'.format(gene.replace('"', '""')) if set(gene) & set(',"') else gene for gene in genes)
+
+
 def replay_command(summary: Summary) -> str:
     request = summary.request
     options = [
@@ -37,9 +43,10 @@ def replay_command(summary: Summary) -> str:
         *((name, getattr(request, name)) for name in _SINGLE),
         *(
             (name.replace("_", "-"), value)
-            for name in ("drop", "clinical", "include", "exclude", "gene_sets")
+            for name in ("drop", "clinical", "gene_sets")
             for value in getattr(request, name)
         ),
+        *((name, as_typed(getattr(request, name)) or None) for name in ("include", "exclude")),
         *(("merge", f"{old}={new}") for old, new in request.merge.items()),
         *(("setting", f"{name}={value}") for name, value in request.settings.items()),
     ]

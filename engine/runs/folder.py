@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -10,7 +11,8 @@ import pandas as pd
 
 from markerloom.engine.errors import InputError
 from markerloom.engine.runs.summary import FORMAT_VERSION, ComparisonSummary, Provenance, Summary
-from markerloom.engine.storage import new_folder, read_stored_table, table_types, write_atomically, write_tables
+from markerloom.engine.storage import new_folder, write_atomically, write_errors
+from markerloom.engine.tables import read_stored_table, table_types, write_tables
 
 SUMMARY_FILE = "summary.json"
 PANEL_FILE = "panel.json"
@@ -29,7 +31,7 @@ class Result(Generic[Described]):
             is_newer = stored["format_version"] > FORMAT_VERSION
             if not is_newer:
                 self.summary = shape(**stored)
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError, RecursionError):
             raise InputError(f"{folder} is not a run folder: its {file} is missing or damaged.") from None
         if is_newer:
             raise InputError(f"The run in {folder} was made by a newer Markerloom. Upgrade to open it.")
@@ -66,16 +68,20 @@ def open_result(folder: Path) -> Run | Comparison:
     return Comparison(folder) if (folder / COMPARISON_FILE).exists() else Run(folder)
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse before any work is done, so that neither a result nor the work is lost."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists and is not empty. Choose a new folder for the result.")
-    try:
-        with new_folder(probe := folder.with_name(f".{folder.name}.probe")):
-            pass
-        probe.rmdir()
-    except OSError as error:
-        raise InputError(f"The result cannot be written to {folder}: {error.strerror}.") from None
+def journal_folder(folder: Path) -> Path:
+    """Where the finished fits of the run in `folder` wait until it ends."""
+    return folder.with_name(f".{folder.name}.unfinished")
+
+
+def awaits_verdict(folder: Path, identity: str) -> bool:
+    """Whether `folder` holds this very run, stopped before its verdict. If it holds anything else, it is refused."""
+    with write_errors(folder):
+        if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+            return False
+    with suppress(InputError):
+        if (summary := Run(folder).summary).identity == identity and summary.lacks_verdict:
+            return True
+    raise InputError(f"{folder} already exists and is not empty. Choose a new folder for the result.")
 
 
 def write_run(folder: Path, summary: Summary, panel_json: str, tables: Mapping[str, pd.DataFrame]) -> None:

@@ -5,19 +5,22 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import psutil
+from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
 from markerloom.engine.runs.progress import Progress
 from markerloom.engine.runs.request import Request
-from markerloom.engine.storage import data_folder, new_folder, new_id, write_atomically
+from markerloom.engine.storage import data_folder, new_folder, new_id, write_atomically, write_errors
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
+# Space that is given up at the end, so that a run can say why it failed even on a full disk.
+_RESERVE = "reserve"
 
 
 class Status(BaseModel):
@@ -53,6 +56,10 @@ class Job:
     def run_folder(self) -> Path:
         return data_folder("runs") / self.id
 
+    @property
+    def log(self) -> Path:
+        return data_folder("logs") / f"{self.id}.txt"
+
     def ticket(self) -> Ticket:
         return Ticket.model_validate_json((self.folder / "ticket.json").read_bytes())
 
@@ -66,7 +73,11 @@ class Job:
         return status
 
     def report(self, status: Status) -> None:
-        write_atomically(self.folder / "status.json", status.model_dump_json())
+        write_atomically(self.folder / "status.json", status.model_dump_json(), durable=not status.is_active)
+
+    def end(self, status: Status) -> None:
+        (self.folder / _RESERVE).unlink(missing_ok=True)
+        self.report(status)
 
     def cancel(self) -> None:
         if (process := self._process()) is None:
@@ -80,7 +91,15 @@ class Job:
             time.sleep(0.02)
         status = Status.model_validate_json((self.folder / "status.json").read_bytes())
         if status.is_active:
-            self.report(Status(state="cancelled", progress=status.progress))
+            self.end(Status(state="cancelled", progress=status.progress))
+
+    def resume(self) -> None:
+        """Start a failed or cancelled job again, at the end of the queue."""
+        with jobs_lock():
+            if self.status().state in ("failed", "cancelled"):
+                ticket = self.ticket()
+                with _worker(self, ticket.request, ticket.cohort, ticket.methods) as ticket:
+                    _enrol(self.folder, ticket)
 
     def _process(self) -> psutil.Process | None:
         ticket = self.ticket()
@@ -91,21 +110,33 @@ class Job:
         return None
 
 
-def all_jobs() -> list[Job]:
-    """Oldest first. A job whose files are damaged is left out."""
-    submitted = {}
+def job_statuses() -> dict[Job, Status]:
+    """Oldest first. A job whose files are damaged, or being deleted, is left out."""
+    found = []
     for folder in data_folder("jobs").glob("[!.]*"):
         with contextlib.suppress(OSError, ValueError):
             job = Job(folder.name)
-            job.status()
-            submitted[job] = job.ticket().submitted
-    return sorted(submitted, key=submitted.__getitem__)
+            found.append((job.ticket().submitted, job, job.status()))
+    return {job: status for _, job, status in sorted(found, key=lambda row: row[0])}
+
+
+def jobs_lock() -> BaseFileLock:
+    """Held while a job is resumed or deleted, which another tab or server may be doing too."""
+    return FileLock(data_folder() / "jobs.lock")
 
 
 def start_job(request: Request, cohort: str, methods: Sequence[str] = ()) -> Job:
     """A run or, given `methods`, a comparison of them."""
     job = Job(new_id())
-    with new_folder(job.folder) as draft, (data_folder("logs") / f"{job.id}.txt").open("wb") as log:
+    with _worker(job, request, cohort, methods) as ticket, new_folder(job.folder) as draft:
+        _enrol(draft, ticket)
+    return job
+
+
+@contextlib.contextmanager
+def _worker(job: Job, request: Request, cohort: str, methods: Sequence[str]) -> Iterator[Ticket]:
+    """The worker looks for its ticket once its input ends, which is when the block does."""
+    with write_errors(job.log), job.log.open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "markerloom.engine.runs.worker", job.id],
             stdin=subprocess.PIPE,
@@ -115,18 +146,18 @@ def start_job(request: Request, cohort: str, methods: Sequence[str] = ()) -> Job
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        started = psutil.Process(process.pid).create_time()
-        ticket = Ticket(
+    with process.stdin or contextlib.nullcontext():
+        yield Ticket(
             request=request,
             methods=list(methods),
             cohort=cohort,
             submitted=time.time(),
             pid=process.pid,
-            process_started=started,
+            process_started=psutil.Process(process.pid).create_time(),
         )
-        write_atomically(draft / "ticket.json", ticket.model_dump_json())
-        write_atomically(draft / "status.json", Status().model_dump_json())
-    # The worker waits for the end of its input, which tells it that its folder is in place.
-    if process.stdin:
-        process.stdin.close()
-    return job
+
+
+def _enrol(folder: Path, ticket: Ticket) -> None:
+    write_atomically(folder / _RESERVE, bytes(1 << 16))
+    write_atomically(folder / "ticket.json", ticket.model_dump_json())
+    write_atomically(folder / "status.json", Status().model_dump_json())

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,10 +16,10 @@ from markerloom.engine.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.panel import Origin, Panel
 from markerloom.engine.prediction.calls import Calls, call_samples
-from markerloom.engine.runs.folder import PANEL_FILE, check_destination, write_run, write_summary
+from markerloom.engine.runs.folder import PANEL_FILE, Run, write_run, write_summary
 from markerloom.engine.runs.progress import FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
 from markerloom.engine.runs.request import Request
-from markerloom.engine.runs.study import Study, package_versions
+from markerloom.engine.runs.study import Study, open_study
 from markerloom.engine.runs.summary import ChartNote, Summary, Validation, Verdict
 from markerloom.engine.storage import write_atomically
 from markerloom.engine.task import Task
@@ -41,42 +40,43 @@ Tables = dict[str, pd.DataFrame]
 
 
 def execute(request: Request, out: Path, listener: Callable[[Progress], None] = lambda progress: None) -> Summary:
-    """The folder appears whole once the results exist; the verdict is added to its summary afterwards."""
+    """The folder appears whole once the results exist; the verdict is added to its summary afterwards.
+
+    Called again after an interruption, it goes on from the fits that had finished.
+    """
     tracker = Tracker(listener)
     tracker.report(READING)
-    with Study.prepare(request, [request.method]) as study:
-        return _execute(study, out, tracker)
+    with open_study(request, [request.method], out) as study:
+        shuffles = verdict.FEWEST_SHUFFLES if request.permutations is None else request.permutations
+        tracker.device = study.provenance.device
+        tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
+        if study.has_results:
+            summary, panel = Run(out).summary, Panel.load(out / PANEL_FILE)
+        else:
+            summary, panel = _write_results(study, out, tracker)
+        tracker.device = summary.device
+        if summary.lacks_verdict:
+            summary.verdict = _judge(study, summary.validation, panel, tracker)
+            write_atomically(out / PANEL_FILE, _panel_json(panel, summary))
+            write_summary(out, summary)
+    return summary
 
 
-def _execute(study: Study, out: Path, tracker: Tracker) -> Summary:
-    request = study.request
-    check_destination(out)
-    tracker.device = study.describe_device()
-    shuffles = verdict.FEWEST_SHUFFLES if request.permutations is None else request.permutations
-    tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
-
+def _write_results(study: Study, out: Path, tracker: Tracker) -> tuple[Summary, Panel]:
     results, panel, tables, charts = _compute(study, tracker)
-    tracker.device = device_used(tracker.device, results)
+    study.provenance.device = device_used(study.provenance.device, results)
     summary = Summary(
-        method=request.method,
+        method=study.request.method,
         panel=panel.names,
         unit=panel.features[0].unit,
         validation=summarise(study.task, results),
-        cohort=study.cohort,
-        request=study.request,
         charts=charts,
-        device=tracker.device,
-        created=datetime.now(UTC),
-        versions=package_versions(),
+        **vars(study.provenance),
     )
     if study.recipe.include:
         summary.validation.unforced_auc = _unforced_auc(study, tracker)
     write_run(out, summary, _panel_json(panel, summary), tables)
-    if request.permutations != 0:
-        summary.verdict = _judge(study, summary.validation, panel, tracker)
-        write_atomically(out / PANEL_FILE, _panel_json(panel, summary))
-        write_summary(out, summary)
-    return summary
+    return summary, panel
 
 
 def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, Tables, list[ChartNote]]:

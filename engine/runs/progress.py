@@ -12,6 +12,7 @@ READING, VALIDATING, FITTING, JUDGING = STAGES = (
     "Final panel, networks and pathways",
     "Comparing with chance",
 )
+_FITS_TIMED = 17
 
 
 class Progress(BaseModel):
@@ -45,9 +46,9 @@ class Tracker:
     def report(self, stage: str, detail: str = "") -> None:
         times, seconds_left = self._finish_times, None
         remaining = max(self.expected - len(times), 1)
-        # Timing starts at the first fit's end, as that fit also loads the libraries.
-        if len(times) > 2:
-            seconds_left = remaining * (times[-1] - times[0]) / (len(times) - 1)
+        # Only the latest fits count, as those that a resumed run finds finished take no time.
+        if len(latest := times[-_FITS_TIMED:]) > 2:
+            seconds_left = remaining * (latest[-1] - latest[0]) / (len(latest) - 1)
         fraction = len(times) / (len(times) + remaining)
         self.listener(
             Progress(stage=stage, detail=detail, fraction=fraction, seconds_left=seconds_left, device=self.device)

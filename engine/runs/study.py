@@ -1,10 +1,13 @@
 """A request made ready to compute: its task, folds and recipe, all checked before the first fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -16,86 +19,97 @@ from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
 from markerloom.engine.knowledge.layers import bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
+from markerloom.engine.limits import check_memory, memory_errors
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import find_method
 from markerloom.engine.outcome import build_task, check_reference, clinical_table, only_outcome
 from markerloom.engine.parallel import Cluster, Pool, Workers
 from markerloom.engine.runs.cohorts import read_source
+from markerloom.engine.runs.folder import awaits_verdict
+from markerloom.engine.runs.journal import Journal, journal_for
 from markerloom.engine.runs.request import Request
-from markerloom.engine.runs.summary import CohortNote
+from markerloom.engine.runs.summary import CohortNote, Provenance
 from markerloom.engine.task import Task
 from markerloom.engine.validation.folds import Fold, draw_folds
 
 PACKAGES = ("markerloom", "numpy", "pandas", "scipy", "scikit-learn", "torch", "torch-geometric", "gseapy")
+# A fit holds its training part, a prepared copy and a standardised one.
+_COPIES_FOR_A_FIT = 4
 
 
 @dataclass(frozen=True)
 class Study:
-    request: Request
-    cohort: CohortNote
+    """`has_results` is true where an earlier attempt wrote the run's folder, and only the verdict is left."""
+
+    provenance: Provenance
     task: Task
     clinical: pd.DataFrame | None
     follow_up: pd.DataFrame | None
     recipe: Recipe
     folds: list[Fold]
     workers: Pool
+    has_results: bool
 
-    @classmethod
-    def prepare(cls, request: Request, methods: Sequence[str]) -> "Study":
+    @property
+    def request(self) -> Request:
+        return self.provenance.request
+
+
+@contextmanager
+def open_study(request: Request, methods: Sequence[str], out: Path) -> Iterator[Study]:
+    """Claim `out`. If the block does not finish, the next study of the same request and files reuses its fits."""
+    with memory_errors("the run"), ExitStack() as stack:
         cohort = read_source(request.source)
         label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
         request = request.model_copy(update={"label": label})
+        check_memory((_COPIES_FOR_A_FIT + 1) * 4 * cohort.expression.size, f"a run on {cohort.name}")
         task = build_task(cohort, request)
         if request.candidates:
             task = task.among(read_gene_list(Path(request.candidates)))
         folds = draw_folds(task, request.folds, request.repeats, request.seed)
         for method in methods:
             check_reference(cohort, task, folds, request, find_method(method))
-        recipe = Recipe(
-            method=request.method,
-            size=request.size,
-            settings=request.settings,
-            seed=request.seed,
-            device=request.device,
-            own_layers={**bundled_layers(), **read_network(Path(request.network))} if request.network else None,
-            gene_sets={Path(file).name.partition(".")[0]: read_gene_sets(Path(file)) for file in request.gene_sets},
-            scale=cohort.scale,
-            include=task.find_genes(request.include),
-            exclude=task.find_genes(request.exclude),
-        )
-        uses_torch = any(find_method(method).uses_torch for method in methods)
-        clinical, note = clinical_table(cohort, task, request), _describe(cohort, task, request)
-        workers: Pool = Workers.available(task.values.nbytes, uses_torch, request.workers)
-        if request.scheduler:
-            workers = Cluster(request.scheduler, [task, recipe], uses_torch)
-        return cls(
-            request,
-            note,
-            task,
-            clinical,
+        recipe, clinical, survival = (
+            _recipe(request, task, cohort),
+            clinical_table(cohort, task, request),
             follow_up(cohort.samples),
-            recipe,
-            folds,
-            workers,
         )
+        provenance = Provenance(
+            cohort=_describe(cohort, task, request),
+            request=request,
+            device="CPU",
+            created=datetime.now(UTC),
+            versions={package: version(package) for package in PACKAGES},
+        )
+        # The task has its own copy of the values.
+        del cohort
+        has_results = awaits_verdict(out, provenance.identity)
+        fits = stack.enter_context(journal_for(out, f"{provenance.identity}-{crc32(' '.join(methods).encode()):x}"))
 
-    def __enter__(self) -> "Study":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.workers.close()
-
-    def describe_device(self) -> str:
-        if not self.workers.processes:
-            return "CPU"
-        # Asked of a worker, so that this process need not hold torch as well.
-        with self.workers.run([partial(_torch_device, self.request.device)]) as answers:
-            (description,) = answers
-        return description
+        uses_torch = any(find_method(method).uses_torch for method in methods)
+        pool: Pool = Workers.available(task.values.nbytes, uses_torch, request.workers, fits.with_name("shared"))
+        if request.scheduler:
+            pool = stack.enter_context(closing(Cluster(request.scheduler, [task, recipe])))
+        if uses_torch:
+            # Asked of a worker, so that this process need not hold torch as well.
+            with pool.run([partial(_torch_device, request.device)]) as answers:
+                (provenance.device,) = answers
+        yield Study(provenance, task, clinical, survival, recipe, folds, Journal(fits, pool), has_results)
 
 
-def package_versions() -> dict[str, str]:
-    return {package: version(package) for package in PACKAGES}
+def _recipe(request: Request, task: Task, cohort: Cohort) -> Recipe:
+    return Recipe(
+        method=request.method,
+        size=request.size,
+        settings=request.settings,
+        seed=request.seed,
+        device=request.device,
+        own_layers={**bundled_layers(), **read_network(Path(request.network))} if request.network else None,
+        gene_sets={Path(file).name.partition(".")[0]: read_gene_sets(Path(file)) for file in request.gene_sets},
+        scale=cohort.scale,
+        include=task.find_genes(request.include),
+        exclude=task.find_genes(request.exclude),
+    )
 
 
 def _torch_device(requested: str) -> str:

@@ -1,9 +1,10 @@
 """The shape of `summary.json`."""
 
-from datetime import datetime
+import hashlib
+import json
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.runs.request import Request
@@ -93,8 +94,14 @@ class Provenance(BaseModel):
     cohort: CohortNote
     request: Request
     device: str
-    created: datetime
+    created: AwareDatetime
     versions: dict[str, str]
+
+    @property
+    def identity(self) -> str:
+        """The same for two runs that must give the same result, wherever their fits are made."""
+        request = self.request.model_dump(exclude={"workers", "scheduler"})
+        return hashlib.sha256(json.dumps([request, self.cohort.checksums, self.versions]).encode()).hexdigest()[:16]
 
 
 class Summary(Provenance):
@@ -104,6 +111,11 @@ class Summary(Provenance):
     validation: Validation
     verdict: Verdict | None = None
     charts: list[ChartNote]
+
+    @property
+    def lacks_verdict(self) -> bool:
+        """One was asked for, but the run has not come that far."""
+        return self.verdict is None and self.request.permutations != 0
 
     @property
     def is_chance(self) -> bool:

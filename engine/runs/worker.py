@@ -1,23 +1,28 @@
 """The process behind a job: wait for its turn, run, and record how it ended."""
 
+import os
 import sys
 import time
-import traceback
+from collections.abc import Callable
 from itertools import takewhile
 
 import psutil
 from filelock import FileLock
 
 from markerloom.engine.errors import InputError
-from markerloom.engine.runs.jobs import Job, Status, all_jobs
+from markerloom.engine.runs.jobs import Job, Status, job_statuses
 from markerloom.engine.runs.progress import Progress
 from markerloom.engine.storage import data_folder
 
 
 def work(job: Job) -> None:
-    earlier = list(takewhile(lambda other: other != job, all_jobs()))
-    while earlier := [other for other in earlier if other.folder.exists() and other.status().is_active]:
+    # A server that was killed while starting this process has written no ticket for it.
+    if job.ticket().pid not in (os.getpid(), os.getppid()):
+        return
+    earlier = set(takewhile(lambda other: other != job, job_statuses()))
+    while earlier := {other for other, status in job_statuses().items() if other in earlier and status.is_active}:
         time.sleep(0.3)
+
     latest = Progress()
 
     def report(progress: Progress) -> None:
@@ -26,22 +31,25 @@ def work(job: Job) -> None:
         job.report(Status(state="running", progress=progress))
 
     with FileLock(data_folder() / "queue.lock"):
-        report(latest)
         try:
-            # Imported after the wait, so that a queued job holds little memory.
-            from markerloom.engine.runs import comparison, pipeline
-
-            if (ticket := job.ticket()).methods:
-                comparison.compare(ticket.request, ticket.methods, job.run_folder, report)
-            else:
-                pipeline.execute(ticket.request, job.run_folder, report)
-            job.report(Status(state="done", progress=latest))
+            report(latest)
+            _carry_out(job, report)
+            job.end(Status(state="done", progress=latest))
         except InputError as error:
-            job.report(Status(state="failed", progress=latest, error=str(error)))
+            job.end(Status(state="failed", progress=latest, error=str(error)))
         except Exception as error:
-            traceback.print_exc()
-            log = data_folder("logs") / f"{job.id}.txt"
-            job.report(Status(state="failed", progress=latest, error=f"{error!r}. The details are in {log}."))
+            job.end(Status(state="failed", progress=latest, error=f"{error!r}. The details are in {job.log}."))
+            raise
+
+
+def _carry_out(job: Job, report: Callable[[Progress], None]) -> None:
+    # Imported after the wait, so that a queued job holds little memory.
+    from markerloom.engine.runs import comparison, pipeline
+
+    if (ticket := job.ticket()).methods:
+        comparison.compare(ticket.request, ticket.methods, job.run_folder, report)
+    else:
+        pipeline.execute(ticket.request, job.run_folder, report)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import dash_bootstrap_components as dbc
 import pandas as pd
 from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
@@ -23,11 +24,13 @@ from markerloom.components.tables import Column, table_card
 from markerloom.engine.annotations import colour_columns, outcome_columns, suggested_outcome
 from markerloom.engine.errors import InputError as InputError
 from markerloom.engine.errors import quoted
+from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.runs.cohorts import StoredCohort, stored_cohorts
 from markerloom.engine.runs.cohorts import import_cohort as import_cohort
 from markerloom.engine.runs.request import Source as Source
 from markerloom.pages.cohort import downloading, importing
 from markerloom.pages.shell.context import SHOWN, URL, Context
+from markerloom.pages.shell.deleting import delete_id
 from markerloom.pages.shell.page import page
 
 CHOICE, OUTCOME, CHECKS, NEXT = "cohort-choice", "cohort-outcome", "cohort-checks", "cohort-next"
@@ -52,7 +55,11 @@ def layout(context: Context) -> Component:
     ]
     preview = cohort.table("preview")
     shown = [Column(name, name, ".2f", 1.3) for name in preview.columns[2:]]
+    deleter = dbc.Button(
+        "Delete this cohort", id=delete_id("cohort", cohort.id), color="secondary", outline=True, size="sm"
+    )
     return grid(
+        None if cohort.id == DEMO else html.Div(deleter, className="views"),
         html.Div(toolbar, className="toolbar"),
         key_figures(
             [

@@ -15,6 +15,7 @@ from markerloom.engine.prediction.calls import NO_CALL
 from markerloom.engine.runs.folder import Run
 from markerloom.pages.patient import scoring
 from markerloom.pages.shell.context import SHOWN, URL, Context
+from markerloom.pages.shell.deleting import delete_id
 from markerloom.pages.shell.page import page
 
 SOURCE, SAMPLE, RESULT = "patient-source", "patient-sample", "patient-result"
@@ -38,6 +39,10 @@ def layout(context: Context) -> Component:
         html.Div(scoring.dialog(), className="ms-auto"),
         html.Button("Print", className="btn btn-primary", **printing),
     ]
+    if isinstance(source, Batch):
+        toolbar.insert(
+            2, dbc.Button("Delete these", id=delete_id("batch", source.folder.name), color="secondary", outline=True)
+        )
     listed = [Column("sample", "Sample", width=1.3), Column("call", "Call")]
     listed += [Column(f"p_{name}", name, ".3f", 0.7) for name in run.classes] + [
         Column("reason", "Why no call", width=3)

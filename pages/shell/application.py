@@ -8,10 +8,10 @@ import dash_cytoscape
 import diskcache
 import multiprocess
 
-from markerloom.engine.storage import data_folder
+from markerloom.engine.storage import data_folder, remove_old_drafts
 from markerloom.pages.shell import exports  # noqa: F401 - declares its callbacks
 from markerloom.pages.shell.access import guard
-from markerloom.pages.shell.frame import frame
+from markerloom.pages.shell.frame import frame, show_problem
 from markerloom.pages.shell.page import PAGES
 from markerloom.pages.shell.uploads import clear_old_uploads, receive_upload
 
@@ -44,6 +44,7 @@ def create_app() -> dash.Dash:
         assets_path_ignore=["vendor", "report"],
         suppress_callback_exceptions=True,
         include_pages_meta=False,
+        on_error=show_problem,
         background_callback_manager=dash.DiskcacheManager(diskcache.Cache(data_folder("callbacks"))),
     )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
@@ -54,7 +55,8 @@ def create_app() -> dash.Dash:
     for page in PAGES.values():
         dash.register_page(page.name, path=page.path, title=f"{page.name} · Markerloom", layout=page.layout)
     app.layout = frame()
-    guard(app.server)
+    guard(app.server, app.csp_hashes)
     app.server.put("/upload")(receive_upload)
     clear_old_uploads()
+    remove_old_drafts()
     return app

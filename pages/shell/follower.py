@@ -10,13 +10,15 @@ from typing import Any
 from dash import Input, Output, State, callback, dcc, no_update, set_props
 from dash.development.base_component import Component
 
-from markerloom.engine.runs.jobs import all_jobs
+from markerloom.engine.runs.jobs import job_statuses
 from markerloom.pages.shell.context import URL
 
 # Changes with every step of a run.
 PROGRESS = "job-progress"
 # Changes only when a run starts, ends or gets its results.
 MILESTONES = "job-milestones"
+# Changes when a run is resumed, which need not change the address.
+RESUMED = "job-resumed"
 _ARMED, _ENDED, _TIMER = "follower-armed", "follower-ended", "follower-timer"
 _REARM_SECONDS = 20
 
@@ -24,15 +26,14 @@ Snapshot = dict[str, dict[str, Any]]
 
 
 def follower_parts() -> list[Component]:
-    stores = [dcc.Store(id=name) for name in (PROGRESS, MILESTONES, _ARMED, _ENDED)]
+    stores = [dcc.Store(id=name) for name in (PROGRESS, MILESTONES, RESUMED, _ARMED, _ENDED)]
     return [*stores, dcc.Interval(id=_TIMER, interval=1000 * _REARM_SECONDS)]
 
 
 def snapshot() -> Snapshot:
     return {
         job.id: {"active": status.is_active, "results": job.run_folder.exists()} | status.model_dump()
-        for job in all_jobs()
-        for status in [job.status()]
+        for job, status in job_statuses().items()
     }
 
 
@@ -40,8 +41,8 @@ def _is_busy(jobs: Snapshot) -> bool:
     return any(job["active"] for job in jobs.values())
 
 
-@callback(Output(_ARMED, "data"), Input(URL, "search"), Input(_TIMER, "n_intervals"))
-def arm(_search: str, _ticks: int) -> Any:
+@callback(Output(_ARMED, "data"), Input(URL, "search"), Input(_TIMER, "n_intervals"), Input(RESUMED, "data"))
+def arm(_search: str, _ticks: int, _resumed: float | None) -> Any:
     """The timer replaces a follower that a server restart ended, and finds runs started in other tabs."""
     return time.time() if _is_busy(snapshot()) else no_update
 

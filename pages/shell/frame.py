@@ -1,5 +1,6 @@
 """The sidebar, and the frame that holds each page."""
 
+import logging
 from typing import Any
 
 import dash
@@ -7,14 +8,16 @@ import dash_bootstrap_components as dbc
 from dash import ClientsideFunction, Input, Output, callback, clientside_callback, dcc, html
 from dash.development.base_component import Component
 
-from markerloom.components.cards import aria, icon
+from markerloom.components.cards import aria, icon, notice
 from markerloom.components.runs import progress_bar, run_title
-from markerloom.engine.runs.jobs import all_jobs
+from markerloom.engine.errors import InputError
+from markerloom.engine.runs.jobs import job_statuses
 from markerloom.pages.shell.context import URL, Context
+from markerloom.pages.shell.deleting import deletion_parts
 from markerloom.pages.shell.follower import MILESTONES, PROGRESS, follower_parts
 from markerloom.pages.shell.page import PAGES
 
-THEME = "theme"
+THEME, PROBLEM = "theme", "problem"
 _NAVIGATION, _CURRENT, _ACTIVITY, _SWITCH = "navigation", "current", "activity", "theme-switch"
 
 
@@ -36,8 +39,15 @@ def frame() -> Component:
             dcc.Location(id=URL, refresh="callback-nav"),
             dcc.Store(id=THEME),
             *follower_parts(),
+            *deletion_parts(),
+            html.Button("Skip to the page", id="skip", className="btn btn-primary skip"),
             html.Aside(sidebar, className="sidebar"),
-            html.Main(dash.page_container, className="content"),
+            html.Main(
+                [html.Div(id=PROBLEM, className="problem"), dash.page_container],
+                id="content",
+                className="content",
+                tabIndex=-1,
+            ),
         ]
     )
 
@@ -65,9 +75,20 @@ def show_context(path: str, search: str, _milestones: object) -> tuple[list[Comp
     return links, [html.H3("Cohort"), cohort, html.H3("Run"), run_title(entry) if entry else "None yet"]
 
 
+clientside_callback(ClientsideFunction("markerloom", "nothing"), Output(PROBLEM, "children"), Input(URL, "href"))
+
+
+def show_problem(error: Exception) -> None:
+    """For any callback that fails, which would otherwise leave the page waiting."""
+    if not isinstance(error, InputError):
+        logging.getLogger(__name__).exception(error)
+        error = InputError(f"This could not be shown ({error!r}). The run's files may be damaged.")
+    dash.set_props(PROBLEM, {"children": notice(str(error), "bad")})
+
+
 @callback(Output(_ACTIVITY, "children"), Input(PROGRESS, "data"), Input(MILESTONES, "data"))
 def show_activity(_progress: object, _milestones: object) -> list[Component] | None:
-    running = next((status for job in all_jobs() if (status := job.status()).state == "running"), None)
+    running = next((status for status in job_statuses().values() if status.state == "running"), None)
     if running is None:
         return None
     return [html.P(running.progress.stage, className="muted mt-2 mb-1"), progress_bar(running)]

@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from markerloom.components.cards import empty_state
+from markerloom.engine.errors import InputError
 from markerloom.pages.shell.context import SHOWN, Context
 from markerloom.pages.shell.follower import MILESTONES
 
@@ -33,7 +34,10 @@ class Page:
     def body(self, context: Context) -> Component:
         entry = context.entry
         if not self.needs_run or (entry and entry.run):
-            return self.build(context)
+            try:
+                return self.build(context)
+            except InputError as error:
+                return empty_state("This page cannot be shown", str(error), "Go to Discover", context.link("/discover"))
         discover = context.link("/discover")
         if entry is None:
             title = "That run is not on this computer" if "run" in context.query else "No run yet"

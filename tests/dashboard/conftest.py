@@ -5,10 +5,12 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from markerloom.engine.runs.jobs import all_jobs
+from markerloom.engine.runs.folder import open_result
+from markerloom.engine.runs.jobs import job_statuses
 
 expect.set_options(timeout=30_000)
 
@@ -37,7 +39,7 @@ def server(root, private_home):
     server = Server(root)
     yield server
     server.stop()
-    for job in reversed(all_jobs()):
+    for job in reversed(job_statuses()):
         job.cancel()
 
 
@@ -115,3 +117,29 @@ def network(page):
             page.locator(".__________cytoscape_container").first.click(position=position)
 
     return Network()
+
+
+@pytest.fixture
+def settle(page):
+    """Wait until no callback is pending and every figure is drawn."""
+
+    def wait():
+        is_drawn = """() => document.querySelector("h1") && !document.querySelector("[data-dash-is-loading=true]")
+            && [...document.querySelectorAll(".dash-graph")].every((graph) => graph.querySelector(".infolayer"))"""
+        for _ in range(2):
+            page.wait_for_function(is_drawn)
+            page.wait_for_timeout(250)
+
+    return wait
+
+
+@pytest.fixture
+def finish():
+    """Wait for a job, and give its result."""
+
+    def wait(job):
+        psutil.Process(job.ticket().pid).wait(180)
+        assert job.status().state == "done", job.status().error
+        return open_result(job.run_folder)
+
+    return wait

@@ -14,7 +14,8 @@ from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.history import history, import_run
 from markerloom.engine.runs.jobs import start_job
 from markerloom.engine.runs.request import Request
-from markerloom.engine.storage import new_folder, read_stored_table, write_tables
+from markerloom.engine.storage import new_folder
+from markerloom.engine.tables import read_stored_table, write_tables
 
 DEMO = {"expression": "demo"}
 
@@ -82,7 +83,7 @@ def test_a_failed_write_leaves_nothing(tmp_path):
             (draft / "half").touch()
             raise OSError("disk full")
 
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(InputError, match="disk full"):
         write_and_fail()
     assert not list(tmp_path.iterdir())
 
