@@ -14,12 +14,13 @@ from markerloom.engine.errors import InputError
 _TYPES_FILE = "tables.json"
 _TYPES: TypeAdapter[Any] = TypeAdapter(dict[str, list[Literal["float64", "int64", "bool", "str"]]])
 # Spreadsheets run a cell that starts with one of these as a formula, unless an apostrophe comes first.
-_FORMULA_START = r"^([=+\-@\t\r'])"
+_FORMULA_START = r"^([=+\-@\t'])"
 
 
 def to_tsv(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
     """Tab-separated text that is safe to open in a spreadsheet."""
-    safe = _replace_in_text(table.infer_objects(), _FORMULA_START, r"'\1")
+    # The CSV writer leaves a lone carriage return unquoted, and it would start a new row.
+    safe = _replace_in_text(_replace_in_text(table.infer_objects(), "\r\n?", "\n"), _FORMULA_START, r"'\1")
     return safe.to_csv(sep="\t", index=False, float_format=float_format, lineterminator="\n")
 
 

@@ -32,7 +32,7 @@ def read_h5ad(path: Path) -> Matrix:
                     tuple(x[part][()] for part in ("data", "indices", "indptr")), tuple(x.attrs["shape"])
                 ).toarray()
             return Matrix(np.array(x, np.float32).T, _frame(file["var"]), _frame(file["obs"]))
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, AttributeError):
             raise InputError(f"{path.name} lacks X, obs or var in the layout of AnnData 0.8 or later.") from None
 
 

@@ -82,6 +82,8 @@ def _edge_list(table: Table) -> pd.DataFrame:
 
 
 def _biogrid(table: Table, header: list[str]) -> pd.DataFrame:
+    if _KINDS[2] not in header:
+        raise InputError(f"{table.path.name} lacks BioGRID's column 'Experimental System Type'. Keep it in the file.")
     organisms = [index for index, name in enumerate(header) if name.startswith(("organism id", "organism interactor"))]
     cells = table.frame([*map(header.index, [*_BIOGRID_GENES, _KINDS[2]]), *organisms])
     return (

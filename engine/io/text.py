@@ -77,7 +77,10 @@ def read_parquet(path: Path) -> pd.DataFrame:
     check_size(sum(shape.row_group(group).total_byte_size for group in range(shape.num_row_groups)), path, "unpacks to")
     check_shape(shape.num_rows, shape.num_columns, path)
     check_memory(_PARQUET_BYTES * shape.num_rows * shape.num_columns, f"reading {path.name}")
-    table = pd.read_parquet(path)
+    try:
+        table = pd.read_parquet(path)
+    except (KeyError, TypeError):
+        raise InputError(f"The description of the columns in {path.name} is damaged. Save the file again.") from None
     return table.reset_index(drop=isinstance(table.index, pd.RangeIndex), allow_duplicates=True)
 
 
