@@ -11,6 +11,7 @@ import pytest
 
 from markerloom.engine import simulate_cohort
 from markerloom.engine.task import Task
+from markerloom.pages.shell.application import create_app
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -116,3 +117,11 @@ def contents():
         return files | {"summary.json": summary | {"request": summary["request"] | {"source": None}}}
 
     return read
+
+
+@pytest.fixture(scope="session")
+def app(tmp_path_factory):
+    """The Dash application in this process, which can hold only one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MARKERLOOM_HOME", str(tmp_path_factory.mktemp("home")))
+        return create_app()

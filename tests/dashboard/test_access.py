@@ -9,16 +9,8 @@ import pytest
 
 from markerloom.engine.storage import data_folder
 from markerloom.pages.shell.access import single_use_token
-from markerloom.pages.shell.application import create_app
 from markerloom.pages.shell.context import Context
 from markerloom.pages.shell.page import PAGES
-
-
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MARKERLOOM_HOME", str(tmp_path_factory.mktemp("home")))
-        return create_app()
 
 
 def ask(server, method, path, body=None, **headers):

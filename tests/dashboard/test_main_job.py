@@ -3,7 +3,10 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from markerloom.engine import simulate_cohort
-from markerloom.engine.runs.history import import_run
+from markerloom.engine.runs.cohorts import import_cohort
+from markerloom.engine.runs.history import history, import_run
+from markerloom.engine.runs.jobs import start_job
+from markerloom.engine.runs.request import Request, Source
 
 SLOW = {"timeout": 180_000}
 
@@ -124,3 +127,53 @@ def test_figures_tables_and_networks_export(page, server, visit, network, demo_r
     assert download(page, title, "PNG").read_bytes().startswith(b"\x89PNG")
     page.get_by_role("button", name="Switch light and dark").click()
     network.wait_until("cy.nodes()[0].style('color') == 'rgb(230,236,242)'")
+
+
+def test_all_top_genes_are_drawn_and_can_be_searched(page, server, network, demo_run):
+    page.goto(f"{server.base}/network?run={import_run(demo_run).id}")
+    page.get_by_role("link", name="All top genes").click()
+    network.wait_until("cy.nodes().length == 1000")
+    network.click('[label = "ABL1"]')
+
+    expect(page.locator("#whole-details")).to_contain_text("ABL proto-oncogene 1")
+    network.wait_until("cy.zoom() == 0.8 && cy.$('node.focus').data('label') == 'ABL1' && cy.$('edge.focus').length")
+
+
+def test_a_cancelled_run_resumes_and_a_damaged_one_is_explained(page, server, visit, write_cohort, tmp_path):
+    expression, samples = write_cohort(simulate_cohort(samples=30, genes=100).cohort, tmp_path)
+    cohort = import_cohort(Source(expression=str(expression), samples=str(samples)))
+    job = start_job(Request.checked(source=cohort.source, repeats=1, permutations=1), cohort.id)
+    job.cancel()
+    page.goto(f"{server.base}/discover?run={job.id}")
+    page.get_by_role("button", name="Resume").click()
+    page.get_by_role("link", name="See the panel").click(**SLOW)
+    expect(page.locator("#verdict")).to_contain_text("Too few shuffles", **SLOW)
+
+    (job.run_folder / "perturbation.tsv").write_text("damaged")
+    visit("Perturbation")
+    expect(page.get_by_text("perturbation.tsv is missing or damaged")).to_be_visible()
+
+    visit("Cohort")
+    page.get_by_role("button", name="Delete this cohort").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.locator(".context")).to_contain_text("Leukaemia demo")
+    assert (cohort.folder.exists(), job.run_folder.exists()) == (False, True)
+
+
+def test_two_servers_share_one_data_folder(page, server, root):
+    other, second = type(server)(root), page.context.new_page()
+    try:
+        second.goto(other.address)
+        for tab, base in ((page, server.base), (second, other.base)):
+            tab.goto(f"{base}/discover")
+            tab.get_by_label("Method").first.select_option("f-test")
+            fill_validation(tab, Repeats=1, Label_shuffles=0)
+        for tab in (page, second):
+            tab.get_by_role("button", name="Run", exact=True).click(no_wait_after=True)
+        for tab in (page, second):
+            expect(tab.locator(".run-row .tag")).to_have_text(["Done", "Done"], **SLOW)
+    finally:
+        second.close()
+        other.stop()
+    first, last = (entry.run.summary for entry in history().values())
+    assert (first.panel, first.validation) == (last.panel, last.validation)
