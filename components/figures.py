@@ -97,8 +97,8 @@ def enlarged(content: Any) -> Any:
 
 def method_charts(run: Run, page: str, span: int = 6) -> list[Component]:
     """The plots that the run's method made for this page."""
-    cards = []
-    for chart in (chart for chart in run.summary.charts if chart.page == page):
+    cards, charts = [], [chart for chart in run.summary.charts if chart.page == page]
+    for chart in charts:
         points = run.table(chart.table)
         x, y, *grouping = points.columns
         groups = dict(list(points.groupby(grouping[0], sort=False))) if grouping else {"": points}
@@ -122,5 +122,6 @@ def method_charts(run: Run, page: str, span: int = 6) -> list[Component]:
             showlegend=bool(grouping),
             bargap=0.35,
         )
-        cards.append(figure_card(chart.title, content, chart.reading, span=span))
+        is_alone_in_its_row = span == 6 and len(charts) % 2 and chart is charts[-1]
+        cards.append(figure_card(chart.title, content, chart.reading, span=12 if is_alone_in_its_row else span))
     return cards

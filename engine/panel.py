@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -70,7 +70,7 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
     def _is_consistent(self) -> Self:
         """An edited or damaged file must be refused, as arrays of the wrong size could broadcast into a wrong call."""
         classes, features = len(set(self.classes)), len(self.features)
-        shapes = [
+        shapes: list[tuple[Any, tuple[int, ...]]] = [
             (self.classes, (classes,)),
             (self.centres, (features,)),
             (self.spreads, (features,)),

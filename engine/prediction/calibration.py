@@ -1,12 +1,13 @@
-"""How far a panel's scores can be believed, judged inside the training part."""
+"""How far a panel's scores can be believed, judged on samples that did not choose it."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.arrays import Floats, Ints
 from markerloom.engine.logistic import Logistic
 from markerloom.engine.methods.auto import rank_genes
+from markerloom.engine.panel import Panel
 from markerloom.engine.training import Training
 from markerloom.engine.validation.inner import inner_folds
 
@@ -27,9 +28,20 @@ def sharpness(training: Training, candidates: Floats, size: int, seed: int) -> f
         model = Logistic.fit(values[:, chosen], labels[fold.train])
         scores.append(model.scores(candidates[np.ix_(fold.test, chosen)]))
         held_out.append(labels[fold.test])
-    if not scores:
-        return LEAST
-    counts, truth, score = np.bincount(labels), np.concatenate(held_out), np.vstack(scores)
+    return _best_factor(np.vstack(scores), np.concatenate(held_out), np.bincount(labels)) if scores else LEAST
+
+
+def tempered(panel: Panel, labels: Ints, probabilities: Floats) -> Panel:
+    """Made less sure if the folds' panels were too sure of their held-out samples, whose `probabilities` these are.
+
+    That happens where a method selects worse than its stand-in. No score changes, as the final panel is never scored.
+    """
+    priors = np.array(panel.log_priors)
+    factor = _best_factor(np.log(probabilities) - priors, labels, np.exp(priors) * len(labels))
+    return panel.model_copy(update={"sharpness": panel.sharpness * min(factor, 1)})
+
+
+def _best_factor(score: Floats, truth: Ints, counts: Floats) -> float:
     # Platt's softened targets keep the factor finite when the folds make no mistake.
     doubt = (1 / (counts[truth] + 2))[:, None]
     targets = np.where(truth[:, None] == np.arange(len(counts)), 1 - doubt, doubt / (len(counts) - 1))

@@ -15,6 +15,7 @@ from markerloom.engine.explain.survival import survival_table
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.panel import Origin, Panel
+from markerloom.engine.prediction.calibration import tempered
 from markerloom.engine.prediction.calls import Calls, call_samples
 from markerloom.engine.runs.folder import PANEL_FILE, Run, write_run, write_summary
 from markerloom.engine.runs.progress import FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
@@ -29,6 +30,7 @@ from markerloom.engine.validation.cross_validation import (
     device_used,
     fit_fold,
     mean_auc,
+    pooled,
     score_fold,
     summarise,
     validate_fold,
@@ -64,6 +66,7 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
 
 def _write_results(study: Study, out: Path, tracker: Tracker) -> tuple[Summary, Panel]:
     results, panel, tables, charts = _compute(study, tracker)
+    panel = tempered(panel, *pooled(results))
     study.provenance.device = device_used(study.provenance.device, results)
     summary = Summary(
         method=study.request.method,

@@ -73,7 +73,7 @@ def layout(context: Context) -> Component:
         table_card(
             "Preview",
             preview,
-            [Column("feature", "Feature"), Column("gene", "Gene"), *shown],
+            [Column("feature", "Feature", width=1.7), Column("gene", "Gene", width=1.2), *shown],
             "The first features and samples, as they were read.",
             span=8,
         ),

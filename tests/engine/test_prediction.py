@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
@@ -15,6 +16,7 @@ from markerloom.components.patient import predictive_values
 from markerloom.engine import InputError, PanelClassifier, read_cohort, simulate_cohort
 from markerloom.engine.explain.survival import follow_up, survival_table
 from markerloom.engine.panel import Panel
+from markerloom.engine.prediction.calibration import tempered
 from markerloom.engine.prediction.calls import NO_CALL, call_samples, match_genes
 from markerloom.engine.runs.describe import replay_command
 from markerloom.engine.runs.folder import Run
@@ -214,3 +216,13 @@ def test_survival_matches_scipy():
     np.testing.assert_allclose(curve["surviving"], stats.ecdf(groups[0]).sf.evaluate(curve["time"]))
     assert table["log_rank_p"].iloc[0] == pytest.approx(stats.logrank(*groups).pvalue)
     assert follow_up(text.assign(OS=text["OS"].replace("0", "2"))) is None
+
+
+@pytest.mark.parametrize(("exaggeration", "expected"), [(2, 0.5), (0.5, 1)])
+def test_the_final_panel_is_made_less_sure_if_the_folds_were_too_sure(demo_run, exaggeration, expected):
+    panel, rng = Panel.load(demo_run / "panel.json"), np.random.default_rng(0)
+    scores = rng.normal(size=(20_000, 2))
+    labels = (rng.random(len(scores)) < softmax(scores + panel.log_priors, axis=1)[:, 1]).astype(int)
+    claimed = softmax(exaggeration * scores + panel.log_priors, axis=1)
+
+    assert tempered(panel, labels, claimed).sharpness / panel.sharpness == pytest.approx(expected, abs=0.03)
