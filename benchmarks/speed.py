@@ -16,7 +16,7 @@ from graph_peers import BatchedTopK, DiffPool
 from mrmr import mrmr_classif
 from scaling import growth, large_fits, large_network, large_runs
 from tasks import DATA, load_cohort, load_task
-from timing import medians, report_ratio, report_run, timed
+from timing import medians, report_command, report_ratio, report_run, timed
 
 from markerloom.engine import PanelClassifier, read_cohort
 from markerloom.engine.knowledge.genes import gene_descriptions
@@ -141,6 +141,20 @@ def brca_runs():
         report_run(f"{method} on tcga_brca", *arguments)
 
 
+def commands():
+    files = DATA / "cohorts" / "tcga_brca"
+    large = [files / "expression.tsv.gz", "--samples", files / "samples.tsv", "--label", "subtype"]
+    for name, cohort in {"the demo": ["demo"], "tcga_brca": large}.items():
+        report_run(f"run on {name}, default settings", *cohort)
+        report_command(f"compare on {name}", "compare", *cohort, "--methods", "auto,f-test,lasso", "--size", 10)
+        with tempfile.TemporaryDirectory() as run:
+            quick = [*cohort, "--repeats", "1", "--permutations", "0", "--out", run]
+            subprocess.run([sys.executable, "-m", "markerloom.app", "run", *quick], check=True, capture_output=True)
+            report_command(f"predict on {name}", "predict", f"{run}/panel.json", cohort[0])
+            for command in ("report", "export"):
+                report_command(f"{command} on {name}", command, run)
+
+
 def reading():
     with tempfile.TemporaryDirectory() as folder:
         values = np.random.default_rng(0).normal(8, 2, (20_000, 1000)).round(4)
@@ -159,7 +173,7 @@ def reading():
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [
-        *(reading, auto, supernode_training, supernode, sample_networks, hgnn_epoch, demo_run, brca_runs),
+        *(reading, auto, supernode_training, supernode, sample_networks, hgnn_epoch, demo_run, brca_runs, commands),
         *(growth, large_fits, large_runs, large_network, dashboard, gpu),
     ]
 }

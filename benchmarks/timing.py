@@ -52,9 +52,13 @@ def report_ratio(title, ours, peer_name, peer, rounds=3):
 
 
 def report_run(title, *arguments):
-    """Time `markerloom run`, summing resident memory over all its processes."""
+    return report_command(title, "run", *arguments)
+
+
+def report_command(title, *arguments):
+    """Time a command that takes `--out`, summing resident memory over all its processes."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "markerloom.app", "run", *map(str, arguments), "--out", f"{folder}/run"]
+        command = [sys.executable, "-m", "markerloom.app", *map(str, arguments), "--out", f"{folder}/run"]
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         while process.poll() is None:

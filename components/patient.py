@@ -111,10 +111,10 @@ def contributions(patient: Patient) -> Figure:
         "y": plain_all(rows["feature"]),
         "marker": {"color": [colours[towards if part > 0 else away] for part in rows["contribution"]]},
         "hovertemplate": "%{x:.2f}<extra></extra>",
+        # One or two bars would otherwise swell to fill the card.
+        "width": min(0.7, 0.14 * len(rows)),
     }
-    return figure(
-        [bars], axis(f"← {away}   log-odds   {towards} →"), category_axis(autorange="reversed", dtick=1), bargap=0.3
-    )
+    return figure([bars], axis(f"← {away}   log-odds   {towards} →"), category_axis(autorange="reversed", dtick=1))
 
 
 def among_the_classes(patient: Patient) -> Figure:
