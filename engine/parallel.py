@@ -77,6 +77,8 @@ class Workers:
             warnings.filterwarnings("ignore", ".*tasks.*(cancelled|not used)")
             # Loky renews a worker whose memory has grown, and loses no work by it.
             warnings.filterwarnings("ignore", "A worker stopped while")
+            # urllib3 silences this itself on import, but another thread's fit may just then reset the filters.
+            warnings.filterwarnings("ignore", "SOCKS support")
             results = Parallel(self.count, return_as="generator", batch_size=1)(delayed(call)() for call in calls)
             try:
                 yield results

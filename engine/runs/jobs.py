@@ -43,6 +43,14 @@ class Ticket(BaseModel):
     pid: int
     process_started: float
 
+    def process(self) -> psutil.Process | None:
+        """The worker, while it lives."""
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(self.pid)
+            if abs(process.create_time() - self.process_started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+        return None
+
 
 @dataclass(frozen=True)
 class Job:
@@ -65,7 +73,7 @@ class Job:
 
     def status(self) -> Status:
         # The process is looked up first: one that ends between the two steps has by then written its last status.
-        is_alive = self._process() is not None
+        is_alive = self.ticket().process() is not None
         status = Status.model_validate_json((self.folder / "status.json").read_bytes())
         if status.is_active and not is_alive:
             error = "The run was stopped from outside, perhaps by a restart or because memory ran out."
@@ -80,14 +88,14 @@ class Job:
         self.report(status)
 
     def cancel(self) -> None:
-        if (process := self._process()) is None:
+        if (process := self.ticket().process()) is None:
             return
         with contextlib.suppress(psutil.NoSuchProcess):
             tree = [process, *process.children(recursive=True)]
             for member in tree:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     member.kill()
-        while self._process() is not None:
+        while self.ticket().process() is not None:
             time.sleep(0.02)
         status = Status.model_validate_json((self.folder / "status.json").read_bytes())
         if status.is_active:
@@ -100,14 +108,6 @@ class Job:
                 ticket = self.ticket()
                 with _worker(self, ticket.request, ticket.cohort, ticket.methods) as ticket:
                     _enrol(self.folder, ticket)
-
-    def _process(self) -> psutil.Process | None:
-        ticket = self.ticket()
-        with contextlib.suppress(psutil.Error):
-            process = psutil.Process(ticket.pid)
-            if abs(process.create_time() - ticket.process_started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
-                return process
-        return None
 
 
 def job_statuses() -> dict[Job, Status]:

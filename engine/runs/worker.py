@@ -4,13 +4,13 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from itertools import takewhile
+from contextlib import suppress
 
 import psutil
 from filelock import FileLock
 
 from markerloom.engine.errors import InputError
-from markerloom.engine.runs.jobs import Job, Status, job_statuses
+from markerloom.engine.runs.jobs import Job, Status, Ticket, job_statuses
 from markerloom.engine.runs.progress import Progress
 from markerloom.engine.storage import data_folder
 
@@ -19,10 +19,7 @@ def work(job: Job) -> None:
     # A server that was killed while starting this process has written no ticket for it.
     if job.ticket().pid not in (os.getpid(), os.getppid()):
         return
-    earlier = set(takewhile(lambda other: other != job, job_statuses()))
-    while earlier := {other for other, status in job_statuses().items() if other in earlier and status.is_active}:
-        time.sleep(0.3)
-
+    _wait_for_turn(job.ticket())
     latest = Progress()
 
     def report(progress: Progress) -> None:
@@ -40,6 +37,15 @@ def work(job: Job) -> None:
         except Exception as error:
             job.end(Status(state="failed", progress=latest, error=f"{error!r}. The details are in {job.log}."))
             raise
+
+
+def _wait_for_turn(own: Ticket) -> None:
+    for other in job_statuses():
+        with suppress(OSError):
+            # The ticket is read once, as resuming that job would give it a later one.
+            ticket = other.ticket()
+            while ticket.submitted < own.submitted and ticket.process():
+                time.sleep(0.3)
 
 
 def _carry_out(job: Job, report: Callable[[Progress], None]) -> None:
