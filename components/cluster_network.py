@@ -22,6 +22,8 @@ RULES = [
     rule(".open", shape="round-rectangle", background_color=ACCENT, background_opacity=0.07, padding=10),
     rule(".open", border_color=ACCENT, text_valign="top", text_margin_y=-4, font_weight="bold", font_size=15),
     rule(".between", opacity=0.35),
+    # A link that crosses an open cluster would otherwise take the click that closes it.
+    rule("edge", events="no"),
 ]
 
 

@@ -59,7 +59,7 @@ def test_networks_and_libraries(mirror):
         "libraryName=KEGG_2021_Human": "Cell cycle\t\tTP53\tMYC\t\n",
     }
     for source, layer in [(downloads.string, "Your network"), (downloads.genemania, "Your network: Pathway")]:
-        assert read_network(source("", quietly)["network"])[layer].genes.tolist() == ["TP53", "MYC"]
+        assert read_network(source("", quietly)["network"])[layer].genes.tolist() == ["MYC", "TP53"]
     assert read_gene_sets(downloads.enrichr("KEGG_2021_Human", quietly)["gene-sets"]) == {"Cell cycle": ["TP53", "MYC"]}
 
 

@@ -154,18 +154,19 @@ def test_the_gdcs_clinical_file(shared_data, tmp_path):
     [
         ("9606.protein.links.full.v11.5.txt", 9, ["ARF5", "9606.ENSP00000272298"]),
         ("9606.protein.physical.links.v12.0.txt", 3, ["ARF5", "9606.ENSP00000257770"]),
-        ("biogrid.tab3.txt", 17, ["WWP2"]),
-        ("genemania-interactions.txt", 3368, ["CD6", "ARL4C"]),
+        ("biogrid.tab3.txt", 17, ["WWP2", "EEF2"]),
+        ("genemania-interactions.txt", 2769, ["CD6", "ARL4C"]),
         ("genemania_bulk_doc_example.txt", 2, ["814707", "814741"]),
-        ("genemania_cytoscape_interactions.txt", 138, ["PDGFRB", "EFNA1"]),
-        ("korkut_stmts.sif", 971, ["AR", "MAPK9"]),
-        ("string_interactions.tsv", 1782, ["AKT1", "MAPK1"]),
+        ("genemania_cytoscape_interactions.txt", 79, ["PDGFRB", "EFNA1"]),
+        ("korkut_stmts.sif", 897, ["AR", "MAPK9"]),
+        ("string_interactions.tsv", 891, ["AKT1", "MAPK1"]),
     ],
 )
 def test_network_formats(shared_data, file, links, first):
+    """`links` counts each pair once in a layer, whichever way and however often the file lists it."""
     layers = list(read_network(shared_data / "formats/networks" / file).values())
     assert sum(len(layer.weights) for layer in layers) == links
-    assert layers[0].genes[layers[0].ends[: len(first), 0]].tolist() == first
+    assert sorted(first) in layers[0].genes.to_numpy()[layers[0].ends.T].tolist()
 
 
 def test_annotation_formats(shared_data):
