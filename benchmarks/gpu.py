@@ -59,7 +59,7 @@ def gpu(device="cuda", samples=1097, genes=20_530):
     task = Task.build(cohort.expression, cohort.samples["class"], cohort.genes, reference=is_normal)
     # The workers load their libraries on both devices before anything is timed.
     for name in ("cpu", device):
-        validate(task, Recipe("sfr-gsn", 1, device=name, own_layers=simulation.layers))
+        validate(task, Recipe("hgnn", 1, {"genes": 20, "epochs": 1}, device=name))
     methods = [name for name, method in METHODS.items() if method.uses_torch]
     return sum(not agrees(task, method, simulation.layers, device) for method in methods) == 0
 

@@ -37,7 +37,11 @@ def write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        reason = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
+        reason = (
+            "the disk is full. Free some space and try again"
+            if error.errno == errno.ENOSPC
+            else error.strerror or error
+        )
         raise InputError(f"{path} cannot be written: {reason}.") from None
 
 
