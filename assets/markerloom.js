@@ -50,10 +50,13 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("#slides-leave") && document.fullscreenElement) document.exitFullscreen();
 });
 
-// Dash's dropdown has a hidden input for its label to focus, which would be a nameless stop for the Tab key.
+// Dash's dropdown takes the Tab key on an input that is hidden from screen readers. Its named button should take it.
 new MutationObserver(() => {
-  for (const input of document.querySelectorAll(".dash-dropdown-focus-target[tabindex='0']")) input.tabIndex = -1;
-}).observe(document.body, { childList: true, subtree: true });
+  for (const input of document.querySelectorAll(".dash-dropdown-focus-target[tabindex='0']")) {
+    input.tabIndex = -1;
+    input.nextElementSibling.tabIndex = 0;
+  }
+}).observe(document.body, { childList: true, subtree: true, attributeFilter: ["tabindex"] });
 
 const SLIDE_KEYS = { ArrowRight: "on", PageDown: "on", ArrowLeft: "back", PageUp: "back", Escape: "leave" };
 const pressSlideButton = (name) => document.querySelector(`.stage:not([hidden]) #slides-${name}`)?.click();

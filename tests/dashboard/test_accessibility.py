@@ -64,3 +64,17 @@ def test_deleting_asks_first_and_needs_only_the_keyboard(page, settle, demo_run)
         expect(page.get_by_role("dialog")).to_have_count(0)
         assert list(history()) == remaining
     expect(page.get_by_text("None yet.")).to_be_visible()
+
+
+def test_a_gene_can_be_found_by_keyboard(page, server, settle, demo_run):
+    page.goto(f"{server.base}/network?run={import_run(demo_run).id}")
+    settle()
+    tab_to(page, "GraphML")
+    for key in ("Tab", "Tab", "Shift+Tab", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_timeout(300)
+    page.keyboard.type("ABL1")
+    expect(page.get_by_role("option", name="ABL1")).to_be_visible()
+    page.wait_for_timeout(300)
+    page.keyboard.press("Enter")
+    expect(page.locator("#gene-details")).to_contain_text("ABL proto-oncogene 1")
