@@ -16,6 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from markerloom.engine.cohort import Cohort
+from markerloom.engine.errors import InputError
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.io.text import read_errors
 from markerloom.engine.knowledge.paths import DEMO
@@ -23,7 +24,7 @@ from markerloom.engine.limits import check_memory
 from markerloom.engine.quality import associations, sample_quality
 from markerloom.engine.runs.request import Source
 from markerloom.engine.storage import data_folder, new_folder, remove_drafts, remove_folder, write_errors
-from markerloom.engine.tables import read_stored_table, write_tables
+from markerloom.engine.tables import read_stored_table, table_types, write_tables
 
 _OVERVIEW_FILE = "cohort.json"
 _PARSED = f"parsed-{version('markerloom')}"
@@ -82,19 +83,23 @@ class StoredCohort:
 
 def read_source(source: Source) -> Cohort:
     """Without parsing the files again, if they are those of a stored cohort."""
-    stored = next((cohort for cohort in _intact_cohorts() if cohort.source == source), None)
-    return (stored or source).read()
+    # The command line must also work where the data folder is damaged or cannot be made.
+    with contextlib.suppress(InputError):
+        for cohort in _intact_cohorts():
+            if cohort.source == source:
+                return cohort.read()
+    return source.read()
 
 
 def import_cohort(source: Source) -> StoredCohort:
     """The same files give the same id, so importing twice stores once."""
     cohort = source.read()
     check_memory(8 * cohort.expression.size + 12 * len(cohort.expression) ** 2, f"checking {cohort.name}")
-    is_demo = source == Source(expression=DEMO)
-    digest = hashlib.sha256(f"{source.checksums()}{cohort.scale}{cohort.name}".encode()).hexdigest()[:12]
+    is_demo, checksums = source == Source(expression=DEMO), source.checksums()
+    digest = hashlib.sha256(f"{checksums}{cohort.scale}{cohort.name}".encode()).hexdigest()[:12]
     folder = data_folder("cohorts") / (DEMO if is_demo else digest)
     with write_errors(folder), FileLock(data_folder() / "cohorts.lock"):
-        if folder.name not in {intact.id for intact in _intact_cohorts()}:
+        if not _is_whole(folder, checksums):
             remove_drafts(folder)
             with new_folder(folder) as draft:
                 _write(
@@ -103,6 +108,16 @@ def import_cohort(source: Source) -> StoredCohort:
                 # A damaged copy is replaced. Its id shows that these are the very files that it held.
                 remove_folder(folder)
     return _load(folder)
+
+
+def _is_whole(folder: Path, checksums: dict[str, str]) -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        stored = _load(folder)
+        for name in table_types(folder):
+            stored.table(name)
+        stored.read()
+        return stored.source.checksums() == checksums
+    return False
 
 
 def stored_cohorts() -> dict[str, StoredCohort]:

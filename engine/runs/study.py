@@ -69,11 +69,8 @@ def open_study(request: Request, methods: Sequence[str], out: Path) -> Iterator[
         folds = draw_folds(task, request.folds, request.repeats, request.seed)
         for method in methods:
             check_reference(cohort, task, folds, request, find_method(method))
-        recipe, clinical, survival = (
-            _recipe(request, task, cohort),
-            clinical_table(cohort, task, request),
-            follow_up(cohort.samples),
-        )
+        recipe = _recipe(request, task, cohort)
+        clinical, survival = clinical_table(cohort, task, request), follow_up(cohort.samples)
         provenance = Provenance(
             cohort=_describe(cohort, task, request),
             request=request,

@@ -10,7 +10,7 @@ import pytest
 
 from markerloom.engine import InputError, simulate_cohort
 from markerloom.engine.prediction.batches import score_batch
-from markerloom.engine.runs.cohorts import import_cohort, read_source, stored_cohorts
+from markerloom.engine.runs.cohorts import import_cohort, read_source
 from markerloom.engine.runs.comparison import compare
 from markerloom.engine.runs.deletion import delete_cohort, delete_run
 from markerloom.engine.runs.folder import Run, journal_folder
@@ -152,11 +152,13 @@ def test_one_damaged_run_leaves_the_others_listed(unbroken):
         Run(lacking.run.folder).table("ranking")
 
 
-def test_a_stored_cohort_is_not_parsed_again_and_mends_on_import(source, monkeypatch):
+@pytest.mark.parametrize("damaged", ["cohort.json", "quality.tsv", "parsed-*/values.npy", "samples/*"])
+def test_a_stored_cohort_is_not_parsed_again_and_mends_on_import(source, monkeypatch, damaged):
     stored = import_cohort(source)
-    (stored.folder / "cohort.json").write_text("{")
-    assert stored.id not in stored_cohorts()
+    whole = (file := next(stored.folder.glob(damaged))).read_bytes()
+    file.write_text("{")
     parsed = import_cohort(source).source.read()
+    assert file.read_bytes() == whole
     monkeypatch.delattr(Source, "read")
     cached = read_source(stored.source)
 
@@ -164,6 +166,11 @@ def test_a_stored_cohort_is_not_parsed_again_and_mends_on_import(source, monkeyp
     pd.testing.assert_frame_equal(cached.samples, parsed.samples)
     pd.testing.assert_series_equal(cached.genes, parsed.genes)
     assert replace(cached, expression=0, samples=0, genes=0) == replace(parsed, expression=0, samples=0, genes=0)
+
+
+def test_a_command_needs_no_data_folder(source, tmp_path):
+    (tmp_path / "home").touch()
+    assert read_source(source).expression.shape == (30, 80)
 
 
 def test_deleting_leaves_none_of_the_values_and_reaches_nothing_else(source, unbroken, tmp_path):
