@@ -1,11 +1,16 @@
 """AnnData files. They are read with h5py, as anndata itself does not run beside pandas 3 on every Python."""
 
+import faulthandler
+import os
+from concurrent.futures import BrokenExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from joblib.externals.loky import ProcessPoolExecutor
 
 from markerloom.engine.errors import InputError
 from markerloom.engine.io.matrix import Matrix
@@ -13,25 +18,45 @@ from markerloom.engine.io.text import read_errors
 from markerloom.engine.limits import check_memory, check_shape
 
 _SPARSE = {"csr_matrix": scipy.sparse.csr_array, "csc_matrix": scipy.sparse.csc_array}
+_BYTES_A_VALUE = 16
+_LEAST_SECONDS, _SLOWEST_BYTES_A_SECOND = 60, 1e6
 
 
 def read_h5ad(path: Path) -> Matrix:
-    """X, with obs as the samples' annotations and var as the features'."""
-    try:
-        import h5py
-    except ImportError:
-        raise InputError(f"Reading {path.name} needs the h5ad extra. Install it with: pip install h5py") from None
+    """X, with obs as the samples' annotations and var as the features'.
+
+    It is read in a process of its own, because a damaged file can crash or hang the HDF5 library.
+    """
+    if find_spec("h5py") is None:
+        raise InputError(f"Reading {path.name} needs the h5ad extra. Install it with: pip install h5py")
+    with read_errors(path), ProcessPoolExecutor(1, env={"PYTHONFAULTHANDLER": ""}) as reader:
+        seconds = _LEAST_SECONDS + path.stat().st_size / _SLOWEST_BYTES_A_SECOND
+        try:
+            return reader.submit(_read, path, seconds).result()
+        except BrokenExecutor:
+            raise InputError(
+                f"{path.name} is damaged, or too large for the free memory: the HDF5 library stopped while reading it. "
+                "Save or download it again."
+            ) from None
+
+
+def _read(path: Path, seconds: float) -> Matrix:
+    import h5py
+
+    # The one timer that fires while a library is stuck in compiled code.
+    faulthandler.dump_traceback_later(seconds, exit=True, file=os.open(os.devnull, os.O_WRONLY))
     with read_errors(path), h5py.File(path) as file:
         try:
             x = file["X"]
             samples, features = map(int, x.attrs["shape"] if isinstance(x, h5py.Group) else x.shape)
             check_shape(samples, features, path)
-            check_memory(12 * samples * features, f"reading {path.name}")
-            if sparse := _SPARSE.get(x.attrs.get("encoding-type")):
-                x = sparse(
-                    tuple(x[part][()] for part in ("data", "indices", "indptr")), tuple(x.attrs["shape"])
-                ).toarray()
-            return Matrix(np.array(x, np.float32).T, _frame(file["var"]), _frame(file["obs"]))
+            check_memory(_BYTES_A_VALUE * samples * features, f"reading {path.name}")
+            if layout := _SPARSE.get(x.attrs.get("encoding-type")):
+                sparse = layout(tuple(x[part][()] for part in ("data", "indices", "indptr")), (samples, features))
+                # SciPy otherwise trusts the positions, and puts a value that is out of range in another sample.
+                sparse.check_format()
+                x = sparse.toarray()
+            return Matrix(np.asarray(x, np.float32).T, _frame(file["var"]), _frame(file["obs"]))
         except (KeyError, TypeError, AttributeError):
             raise InputError(f"{path.name} lacks X, obs or var in the layout of AnnData 0.8 or later.") from None
 

@@ -1,13 +1,16 @@
 """Each source's own format, in miniature."""
 
 import datetime
+import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 
 from markerloom.engine import InputError, read_cohort
+from markerloom.engine.io import h5ad
 from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
 from markerloom.engine.io.network import read_network
 
@@ -119,6 +122,27 @@ def test_h5ad_as_anndata_writes_it(name):
         "age": ["50", "60", "70"],
         "smoker": ["True", "", "False"],
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "position", "byte"), [("dense", 8993, 127), ("sparse", 3376, 255)], ids=["crash", "hang"]
+)
+def test_an_h5ad_file_that_breaks_the_hdf5_library_is_refused(name, position, byte, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(h5ad, "_LEAST_SECONDS", 1)
+    content = bytearray((Path(__file__).parent / "files" / f"{name}.h5ad").read_bytes())
+    content[position] = byte
+    (path := tmp_path / "damaged.h5ad").write_bytes(content)
+    with pytest.raises(InputError, match=r"damaged\.h5ad"):
+        read_cohort(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_sparse_value_outside_the_matrix_is_refused(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "files" / "sparse.h5ad", tmp_path)
+    with h5py.File(path, "r+") as file:
+        file["X/indices"][0] = max(file["X"].attrs["shape"])
+    with pytest.raises(InputError, match="indices must be"):
+        read_cohort(path)
 
 
 def test_feature_counts(save):
