@@ -3,6 +3,7 @@
 import csv
 import functools
 import inspect
+import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -103,6 +104,11 @@ def listed(items: list[str] | None) -> list[str]:
 
 
 def assignments(items: list[str] | None, name: str) -> dict[str, str]:
-    if malformed := [item for item in items or () if not all(item.rpartition("="))]:
-        raise InputError(f"{name} takes two names joined by '=', not '{malformed[0]}'.")
-    return {key.strip(): value.strip() for key, _, value in (item.rpartition("=") for item in items or ())}
+    """The last '=' divides each, unless it is inside double quotes, as in CSV."""
+    pairs = {}
+    for item in items or ():
+        *before, value = next(csv.reader(io.StringIO(item, newline=None), delimiter="="), [""])
+        if not (value and any(before)):
+            raise InputError(f"{name} takes two names joined by '=', not '{item}'.")
+        pairs["=".join(before).strip()] = value.strip()
+    return pairs

@@ -31,9 +31,10 @@ _SINGLE = (
 )
 
 
-def as_typed(genes: Sequence[str]) -> str:
-    """With commas between them, and quotes around a name that holds a comma or a quote."""
-    return ", ".join('"{}"'.format(gene.replace('"', '""')) if set(gene) & set(',"') else gene for gene in genes)
+def as_typed(names: Sequence[str], separator: str = ", ") -> str:
+    """Joined, with quotes around a name that holds the separator, a quote or a line break."""
+    special = {separator.strip(), '"', "\n"}
+    return separator.join('"{}"'.format(name.replace('"', '""')) if set(name) & special else name for name in names)
 
 
 def replay_command(summary: Summary) -> str:
@@ -47,7 +48,7 @@ def replay_command(summary: Summary) -> str:
             for value in getattr(request, name)
         ),
         *((name, as_typed(getattr(request, name)) or None) for name in ("include", "exclude")),
-        *(("merge", f"{old}={new}") for old, new in request.merge.items()),
+        *(("merge", as_typed(pair, "=")) for pair in request.merge.items()),
         *(("setting", f"{name}={value}") for name, value in request.settings.items()),
     ]
     words = [word for name, value in options if value is not None for word in (f"--{name}", str(value))]

@@ -38,7 +38,18 @@ def study(tmp_path_factory, write_cohort):
     files = write_cohort(
         replace(cohort, expression=cohort.expression[:TRAINING], samples=cohort.samples[:TRAINING]), folder
     )
-    options = "--size", 10, "--repeats", 1, "--permutations", 0, "--merge", "class 1=it's one", "--exclude", "SIM00001"
+    options = (
+        "--size",
+        10,
+        "--repeats",
+        1,
+        "--permutations",
+        0,
+        "--merge",
+        'class 1="it\'s >=1"',
+        "--exclude",
+        "SIM00001",
+    )
     invoke("run", files[0], "--samples", files[1], *options, "--out", folder / "run")
     return folder / "run", cohort.expression[TRAINING:], cohort.samples["class"][TRAINING:]
 
@@ -55,7 +66,7 @@ def predict(study, tmp_path):
 
 
 def is_right(calls, truth):
-    return calls["call"] == truth.replace("class 1", "it's one")
+    return calls["call"] == truth.replace("class 1", "it's >=1")
 
 
 def test_probabilities_are_the_same_alone_in_a_batch_and_reordered(study, predict):
@@ -65,7 +76,7 @@ def test_probabilities_are_the_same_alone_in_a_batch_and_reordered(study, predic
         pd.testing.assert_frame_equal(predict(variant).filter(like="p_"), batch.loc[variant.index], check_exact=True)
     cohort = read_cohort(run.parent / "expression.tsv", run.parent / "samples.csv")
     model = PanelClassifier(exclude=["SIM00001"]).fit(
-        cohort.expression, cohort.samples["class"].replace("class 1", "it's one")
+        cohort.expression, cohort.samples["class"].replace("class 1", "it's >=1")
     )
     np.testing.assert_allclose(batch, model.predict_proba(x), atol=1e-9)
 

@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 
 from markerloom.engine import InputError, PanelClassifier, read_cohort
-from markerloom.engine.cli.options import listed
+from markerloom.engine.cli.options import assignments, listed
 from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
 from markerloom.engine.io.network import read_network
 from markerloom.engine.logistic import Logistic, logistic_estimator
@@ -105,6 +105,18 @@ def test_stored_text_returns_unchanged_and_is_never_a_formula(folder, cells, hea
 @given(st.lists(texts.filter(lambda text: text == text.strip() and text.isprintable()), unique=True, max_size=4))
 def test_typed_genes_return_unchanged(genes):
     assert listed([as_typed(genes)]) == genes
+
+
+@given(*[texts.filter(lambda text: text == text.strip() and "\r" not in text)] * 2)
+@example("<=50", ">=50")
+def test_a_typed_merge_returns_unchanged(old, new):
+    assert assignments([as_typed([old, new], "=")], "--merge") == {old: new}
+
+
+@pytest.mark.parametrize("typed", ["", "a", "a=", "=b", "a\n=b"])
+def test_a_merge_needs_two_names(typed):
+    with pytest.raises(InputError, match="two names"):
+        assignments([typed], "--merge")
 
 
 @given(labellings(), generators)
