@@ -25,6 +25,8 @@ NOISE_FLOOR = 0.35
 OPTIMISM = 0.45
 SIZES = np.array([1, 2, 3, 4, 5, 7, 10, 15, 20, 30])
 NEGLIGIBLE_AUC = 0.003
+# Noisy inner folds cannot tell one gene from ten, so a smaller panel than this also needs an ample forecast.
+SAFE_SIZE, AMPLE_AUC = 5, 0.9
 
 
 def select(training: Training, recipe: Recipe, settings: Settings) -> Selection:
@@ -40,11 +42,14 @@ def select(training: Training, recipe: Recipe, settings: Settings) -> Selection:
 
     def evidence() -> Evidence:
         points = pd.DataFrame({"Genes": SIZES, "AUC on inner folds": curves().mean(axis=0)})
-        reading = "The dashed line marks the smallest size that these folds cannot tell from the best."
+        reading = (
+            "The dashed line marks the smallest size that these folds cannot tell from the best. "
+            f"It is under {SAFE_SIZE} only where so few genes part the classes by a wide margin."
+        )
         return Evidence(charts=[Chart("panel", "Choosing the size", reading, points, chosen=size)])
 
     order, gains = rank_genes(training.values, training.labels, forced, max(GREEDY_STEPS, recipe.size or 0))
-    size = recipe.size or smallest_good_size(curves())
+    size = recipe.size or max(smallest_good_size(curves()), fewest_by_forecast(gains))
     return Selection.of_genes(training, recipe, order, gains, size=size, evidence=Evidence if recipe.size else evidence)
 
 
@@ -53,6 +58,10 @@ def smallest_good_size(aucs: Floats) -> int:
     shortfalls = aucs[:, [aucs.mean(axis=0).argmax()]] - aucs
     tolerance = np.maximum(shortfalls.std(axis=0) / np.sqrt(len(aucs)), NEGLIGIBLE_AUC)
     return int(SIZES[np.argmax(shortfalls.mean(axis=0) <= tolerance)])
+
+
+def fewest_by_forecast(gains: Floats) -> int:
+    return 1 + int((0.5 + gains[: SAFE_SIZE - 1].cumsum() < AMPLE_AUC).sum())
 
 
 def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[Ints, Floats]:

@@ -91,6 +91,11 @@ def test_auto_takes_few_genes_when_few_will_do(simulated_task):
     assert smallest_good_size(np.array([[0.7, 0.8, 0.9, 0.89], [0.7, 0.85, 0.88, 0.92], [0.6, 0.8, 0.91, 0.89]])) == 3
 
 
+def test_auto_does_not_stop_at_one_gene_because_the_folds_are_noisy(simulated_task):
+    tasks = (simulated_task(samples=40, effect=0.8, seed=seed)[0] for seed in range(5))
+    assert min(len(fit_panel(task, Recipe("auto")).panel.names) for task in tasks) == 5
+
+
 def test_the_papers_spearman_example():
     first, second = unit_ranks(np.array([[0.7, 0.9], [0.3, 0.3], [0.5, 0.4], [0.2, 0.1], [0.8, 0.7]]))
     assert first @ second == pytest.approx(0.9)
