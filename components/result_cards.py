@@ -52,7 +52,7 @@ def verdict(summary: Summary, is_pending: bool = False) -> Component:
 
 
 def caveat(summary: Summary) -> Component | None:
-    return notice(summary.validation.caveat, "warn") if summary.validation.caveat else None
+    return notice(summary.caveat, "warn") if summary.caveat else None
 
 
 def headline(summary: Summary) -> Component:

@@ -11,7 +11,13 @@ from markerloom.engine.runs.request import Request
 
 MOST_CLASSES = 20
 _OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
-_PATIENT_COLUMN = re.compile(r"_?(patient|subject|donor|participant|individual)[ _.-]?(id)?|case[ _]id", re.IGNORECASE)
+_PERSON = "patient|subject|donor|participant|individual"
+_PATIENT_COLUMN = re.compile(
+    rf"_?({_PERSON})[ _.-]*|mrn|pid|u?subjid|"
+    rf"(\w+[ _.])?_?({_PERSON}|case|case_submitter|person|pat|pt|subj|animal|mouse)"
+    r"[ _.-]*(id|no\.?|nr\.?|num|number|#|code|barcode|identifier|uuid|name)",
+    re.IGNORECASE,
+)
 _NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
 _STAGE = r"(?i)^(?:stage)?[ _]*(IV|I{1,3}|[1-4]) ?(?:[A-C][1-3]?)?$"
 STAGE_GROUPS = {

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from markerloom.engine.annotations import (
     as_numbers,
@@ -15,12 +13,13 @@ from markerloom.engine.annotations import (
     select_classes,
     suggested_reference,
 )
-from markerloom.engine.arrays import Flags, Ints
+from markerloom.engine.arrays import Flags
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.barcodes import parse_barcodes
 from markerloom.engine.methods.registry import Method
 from markerloom.engine.prediction.calls import NO_CALL
+from markerloom.engine.replicates import link_patients
 from markerloom.engine.runs.request import Request
 from markerloom.engine.task import Task
 from markerloom.engine.validation.folds import Fold
@@ -38,7 +37,13 @@ def build_task(cohort: Cohort, request: Request) -> Task:
         raise InputError(f"The column '{request.label}' has {found}. Choose an outcome with at least two classes.")
     if (labels == NO_CALL).any():
         raise InputError(f"A class cannot be called '{NO_CALL}'. Leave it out with --drop, or rename it with --merge.")
-    patients = _link_copies(patient_ids(samples, request.patient), expression)
+    named = patient_ids(samples, request.patient)
+    patients = link_patients(named, expression, labels, by_likeness=request.patient is None)
+    if joined := named.nunique() + named.isna().sum() - len(np.unique(patients)):
+        cohort.repairs.append(
+            f"Took samples with the same or nearly the same profile for replicates of one patient, so there are "
+            f"{joined} patients fewer than the ids say."
+        )
     counts = pd.Series(patients).groupby(labels.to_numpy()).nunique()
     if len(small := counts.index[counts < FEWEST_PATIENTS]):
         raise InputError(
@@ -103,12 +108,3 @@ def _reference_mask(samples: pd.DataFrame, reference: str | None) -> Flags | Non
     if not mask.any():
         raise InputError(f"No sample has '{value}' in '{column}'. Its values are {quoted(values.dropna().unique())}.")
     return mask
-
-
-def _link_copies(patients: pd.Series, expression: pd.DataFrame) -> Ints:
-    """Number the patients, joining those who share an identical profile: a copy in another fold would leak."""
-    patient = pd.factorize(patients.fillna(patients.index.to_series() + " (no patient)"), sort=True)[0]
-    profile = pd.factorize(np.array([row.tobytes() for row in expression.to_numpy()], dtype=object))[0]
-    count = len(patient)
-    links = coo_array((np.ones(count), (patient, count + profile)), shape=(2 * count, 2 * count))
-    return connected_components(links, directed=False)[1][patient]

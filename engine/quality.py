@@ -12,6 +12,7 @@ from markerloom.engine.annotations import outcome_columns
 VARIABLE_FEATURES = 2000
 OUTLIER_DEVIATIONS = 4
 DUPLICATE_CORRELATION = 0.995
+CONFOUNDED = 0.3
 _BATCH_COLUMN = re.compile(r"batch|plate|cent(er|re)|\b(site|lab|source|run|scan|date)\b", re.IGNORECASE)
 
 
@@ -53,9 +54,29 @@ def associations(samples: pd.DataFrame) -> pd.DataFrame:
             statistic = ((counts - expected) ** 2 / expected).sum()
             strength = np.sqrt(statistic / counts.sum() / (min(counts.shape) - 1))
             p = chdtrc(np.prod(np.subtract(counts.shape, 1)), statistic)
-            rows.append((outcome, other, strength, p, bool(_BATCH_COLUMN.search(other.replace("_", " ")))))
+            rows.append((outcome, other, strength, p, _is_batch(other)))
     types = {"outcome": "str", "column": "str", "strength": float, "p": float, "is_batch": bool}
     return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def batch_warnings(related: pd.DataFrame) -> list[str]:
+    """From one outcome's rows of `associations`."""
+    batches = related[related["is_batch"] & (related["p"] < 0.05) & (related["strength"] > CONFOUNDED)]
+    return [
+        f"'{name}' goes with the outcome, so a panel may detect it in place of the biology."
+        for name in batches["column"]
+    ]
+
+
+def warnings_for(labels: pd.Series, samples: pd.DataFrame) -> list[str]:
+    """For a run's own classes, after any were dropped or merged."""
+    batches = [name for name in samples if _is_batch(name) and name != labels.name]
+    related = associations(samples.loc[labels.index, batches].join(labels))
+    return batch_warnings(related[related["outcome"] == labels.name])
+
+
+def _is_batch(column: str) -> bool:
+    return bool(_BATCH_COLUMN.search(column.replace("_", " ")))
 
 
 def _correlations(rows: np.ndarray) -> np.ndarray:

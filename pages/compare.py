@@ -106,6 +106,7 @@ def _results(comparison: Comparison) -> list[Component]:
     ]
     return [
         html.Div(notice(comparison.summary.sentence), className="verdict"),
+        *(notice(warning, "warn") for warning in comparison.summary.cohort.warnings),
         figure_card(
             "Scores",
             comparison_figures.scores(comparison),

@@ -64,7 +64,8 @@ def compare(
     with _resumable() as listener:
         summary = comparison.compare(Request.checked(**fields), chosen, out.resolve(), listener)
     scores = Comparison(out).table("scores")[["method", "auc", "low", "high", "stability", "seconds"]]
-    typer.echo(f"{scores.to_string(index=False, float_format='%.3f', na_rep='')}\n{summary.sentence}\nSaved in {out}")
+    table = scores.to_string(index=False, float_format="%.3f", na_rep="")
+    typer.echo("\n".join([table, summary.sentence, *summary.cohort.warnings, f"Saved in {out}"]))
 
 
 @commands.command()
@@ -110,7 +111,7 @@ def _digest(summary: Summary) -> str:
     sizes = ", ".join(f"{size} {name}" for name, size in summary.cohort.class_sizes.items())
     lines = [
         *(f"Note: {repair}" for repair in summary.cohort.repairs),
-        f"Outcome: {summary.request.label} ({sizes})",
+        f"Outcome: {summary.request.label} ({sizes}), from {summary.cohort.patients} patients",
         f"Device: {summary.device}",
         f"Panel ({len(summary.panel)} {summary.unit}): {', '.join(summary.panel)}",
         f"Out-of-fold AUC {validation.auc:.3f} (95% interval {low:.2f} to {high:.2f}), "
@@ -118,8 +119,8 @@ def _digest(summary: Summary) -> str:
     ]
     if validation.graph_auc is not None:
         lines.append(f"The graph network's own out-of-fold AUC: {validation.graph_auc:.3f}")
-    if validation.caveat:
-        lines.append(validation.caveat)
+    if summary.caveat:
+        lines.append(summary.caveat)
     if summary.verdict:
         lines.append(summary.verdict.sentence)
     return "\n".join(lines)

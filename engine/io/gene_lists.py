@@ -28,6 +28,8 @@ def read_gene_list(path: Path) -> list[str]:
     with open_text(path) as file:
         rows = [re.split(r'[\s,;"]+', line.strip(' \n"')) for line in file if line.strip() and line[0] != "#"]
     cells = [cell for row in rows for cell in row if cell]
+    if not cells:
+        raise InputError(f"{path.name} holds no genes.")
     is_table = (
         len(rows) > 1 and len(cells) > 1.5 * len(rows) and 2 * sum(map(bool, approved_symbols(cells))) <= len(cells)
     )

@@ -93,7 +93,7 @@ def checksum(path: Path) -> str:
 
 def _annotated_matrix(path: Path, samples: Path | None) -> Matrix:
     """Features in rows, and samples in columns with all that is known about them."""
-    matrix = read_folder(path, samples) if path.is_dir() else read_expression_file(path)
+    matrix = as_saved = read_folder(path, samples) if path.is_dir() else read_expression_file(path)
     table = None if samples is None else read_samples(samples)
     has_ids = (
         samples is not None
@@ -107,7 +107,7 @@ def _annotated_matrix(path: Path, samples: Path | None) -> Matrix:
         if len(table) != named.sum():
             raise InputError(f"{samples.name} has {len(table)} labels, but {path.name} has {named.sum()} samples.")
         matrix.columns.loc[named, "class"] = table["class"].to_numpy()
-    matrix = tidy(matrix, path)
+    matrix = tidy(matrix, path, was_turned=matrix is not as_saved)
     if len(matrix.columns) > MOST_SAMPLES:
         raise InputError(f"{path.name} holds {len(matrix.columns):,} samples. Markerloom reads up to {MOST_SAMPLES:,}.")
 

@@ -23,6 +23,7 @@ _ABOUT_A_SAMPLE = re.compile(
     re.IGNORECASE,
 )
 _IDS_TO_INSPECT = 300
+_ROWS_AT_THE_EDGE = 3
 
 
 def orient(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> Matrix:
@@ -50,7 +51,7 @@ def _is_about_a_sample(name: str) -> bool:
     return not is_gene and bool(_ABOUT_A_SAMPLE.fullmatch(name))
 
 
-def tidy(matrix: Matrix, path: Path) -> Matrix:
+def tidy(matrix: Matrix, path: Path, was_turned: bool) -> Matrix:
     """Leave out empty samples and features, and move numbers that describe samples to their annotations."""
     values, features, samples, repairs = matrix.values, _named_features(matrix.rows), matrix.columns, [*matrix.repairs]
     highest = np.fmax.reduce(values, axis=1, initial=np.nan)
@@ -58,7 +59,7 @@ def tidy(matrix: Matrix, path: Path) -> Matrix:
         infinite = features.index[np.isinf(values).any(axis=1)]
         raise InputError(f"{path.name} holds infinity for {quoted(infinite)}. Leave such cells empty.")
     empty_features, empty_samples = np.isnan(highest), np.isnan(np.fmax.reduce(values, axis=0, initial=np.nan))
-    not_genes, labels = features.index.str.fullmatch(_NOT_A_GENE), _label_rows(matrix) & ~empty_features
+    not_genes, labels = features.index.str.fullmatch(_NOT_A_GENE), _label_rows(matrix, was_turned) & ~empty_features
     for text, ids in [
         ("Left out samples with no values", samples.index[empty_samples]),
         ("Left out features with no values", features.index[empty_features]),
@@ -91,17 +92,38 @@ def _named_features(features: pd.DataFrame) -> pd.DataFrame:
     return features.set_axis(features.index.where(~blank, features.iloc[:, 0].fillna("")))
 
 
-def _label_rows(matrix: Matrix) -> Flags:
+def _label_rows(matrix: Matrix, was_turned: bool) -> Flags:
     """Outcomes coded as numbers. Left among the genes, they would be picked as perfect markers."""
     ids, values = matrix.rows.index, matrix.values
     labels = np.array([_is_about_a_sample(name) for name in ids.tolist()], bool)
     sample = np.nan_to_num(values[:: 1 + len(values) // 50])
-    if (sample != np.rint(sample)).mean() > 0.5 and values.shape[1] >= 8:
-        for row in {*range(min(3, len(ids))), *range(max(len(ids) - 3, 0), len(ids))}:
-            distinct = np.unique(values[row][~np.isnan(values[row])])
-            is_coded = 2 <= len(distinct) <= values.shape[1] // 4 and (distinct == np.rint(distinct)).all()
-            labels[row] |= is_coded and not re.fullmatch(_PROBE_ID, ids[row]) and not possible_symbols(ids[row])
+    is_whole = (sample != np.rint(sample)).mean() <= 0.5
+    # A table with a row for each sample often has clinical columns beside the genes.
+    some = ids[:: 1 + len(ids) // _IDS_TO_INSPECT]
+    words_stand_out = was_turned and 4 * sum(map(_is_a_word, some)) < len(some)
+
+    def describes_samples(row: int) -> bool:
+        if re.fullmatch(_PROBE_ID, ids[row]) or possible_symbols(ids[row]):
+            return False
+        distinct = np.unique(values[row][~np.isnan(values[row])])
+        is_coded = 2 <= len(distinct) <= values.shape[1] // 4 and (distinct == np.rint(distinct)).all()
+        # Among counts a rare transcript looks coded too, but its id holds a number.
+        if is_whole and re.search(r"\d", ids[row]):
+            return False
+        return is_coded or (words_stand_out and _is_a_word(ids[row]))
+
+    for inwards in (range(len(ids)), range(len(ids) - 1, -1, -1)):
+        misses = 0
+        for row in inwards:
+            labels[row] |= describes_samples(row)
+            if (misses := misses + (not labels[row])) == _ROWS_AT_THE_EDGE:
+                break
     return labels
+
+
+def _is_a_word(name: str) -> bool:
+    """Such as FollowUp or tumour_size, where the ids of probes and transcripts hold numbers."""
+    return bool(re.fullmatch(r"\D*[a-z]{4}\D*", name)) and not possible_symbols(name)
 
 
 def _keep_rows(values: np.ndarray, kept: Flags) -> np.ndarray:

@@ -78,7 +78,7 @@ class StoredCohort:
         with read_errors(parsed):
             genes, samples = (pd.read_parquet(parsed / f"{name}.parquet") for name in ("genes", "samples"))
             expression = pd.DataFrame(np.load(parsed / "values.npy"), samples.index, genes.index, copy=False)
-        return Cohort(expression, genes["gene"], samples, overview.repairs, overview.scale, overview.name)
+        return Cohort(expression, genes["gene"], samples, [*overview.repairs], overview.scale, overview.name)
 
 
 def read_source(source: Source) -> Cohort:

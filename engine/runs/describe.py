@@ -80,7 +80,7 @@ def methods_paragraph(summary: Summary) -> str:
         f"by patient (repeats: {scores.repeats}; seed {request.seed}).",
         f"The mean AUC was {scores.auc:.3f} (95% interval {low:.2f} to {high:.2f}, "
         f"allowing for refitting [1]) and the stability of the selection {scores.stability:.2f} [2].",
-        scores.caveat,
+        summary.caveat,
     ]
     if verdict := summary.verdict:
         sentences.append(

@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
+from markerloom.engine.annotations import column_of
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.explain.survival import follow_up
 from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
@@ -24,6 +25,7 @@ from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import find_method
 from markerloom.engine.outcome import build_task, check_reference, clinical_table, only_outcome
 from markerloom.engine.parallel import Cluster, Pool, Workers
+from markerloom.engine.quality import warnings_for
 from markerloom.engine.runs.cohorts import read_source
 from markerloom.engine.runs.folder import awaits_verdict
 from markerloom.engine.runs.journal import Journal, journal_for
@@ -119,6 +121,8 @@ def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
     files = {"network": request.network, "candidates": request.candidates} | {
         Path(f).name: f for f in request.gene_sets
     }
+    outcome = column_of(cohort.samples, request.label, "label").name
+    labels = pd.Series(task.labels[task.labelled], task.samples[task.labelled], name=outcome)
     return CohortNote(
         name=cohort.name,
         class_sizes=dict(zip(task.classes, np.bincount(task.labels[task.labelled]).tolist(), strict=True)),
@@ -126,5 +130,6 @@ def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
         features=len(task.columns),
         scale=cohort.scale,
         repairs=cohort.repairs,
+        warnings=warnings_for(labels, cohort.samples),
         checksums=request.source.checksums() | {role: checksum(Path(file)) for role, file in files.items() if file},
     )

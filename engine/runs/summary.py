@@ -84,6 +84,7 @@ class CohortNote(BaseModel):
     features: int
     scale: Scale
     repairs: list[str]
+    warnings: list[str] = []
     checksums: dict[str, str]
 
 
@@ -111,6 +112,11 @@ class Summary(Provenance):
     validation: Validation
     verdict: Verdict | None = None
     charts: list[ChartNote]
+
+    @property
+    def caveat(self) -> str:
+        """What may make the scores too good, in words that name no sample."""
+        return " ".join([*self.cohort.warnings, self.validation.caveat]).strip()
 
     @property
     def lacks_verdict(self) -> bool:

@@ -25,6 +25,7 @@ from markerloom.engine.annotations import colour_columns, outcome_columns, sugge
 from markerloom.engine.errors import InputError as InputError
 from markerloom.engine.errors import quoted
 from markerloom.engine.knowledge.paths import DEMO
+from markerloom.engine.quality import batch_warnings
 from markerloom.engine.runs.cohorts import StoredCohort, stored_cohorts
 from markerloom.engine.runs.cohorts import import_cohort as import_cohort
 from markerloom.engine.runs.request import Source as Source
@@ -35,7 +36,6 @@ from markerloom.pages.shell.page import page
 
 CHOICE, OUTCOME, CHECKS, NEXT = "cohort-choice", "cohort-outcome", "cohort-checks", "cohort-next"
 COLOUR, BY_OUTCOME = "cohort-colour", "(outcome)"
-CONFOUNDED = 0.3
 
 
 @page("/", "Cohort", "people", "Is my data fit to use?", needs_run=False)
@@ -119,12 +119,7 @@ def show_checks(outcome: str | None, colour: str, shown: dict[str, str]) -> tupl
 
 
 def _warnings(cohort: StoredCohort, outcome: str | None, related: pd.DataFrame) -> list[Component]:
-    batches = related[related["is_batch"] & (related["p"] < 0.05) & (related["strength"] > CONFOUNDED)]
-    twins = cohort.table("quality").dropna(subset="duplicate_of")
-    texts = [
-        f"'{name}' goes with the outcome, so a panel may detect it in place of the biology."
-        for name in batches["column"]
-    ]
+    texts, twins = batch_warnings(related), cohort.table("quality").dropna(subset="duplicate_of")
     if len(twins):
         texts.append(
             f"Nearly identical samples: {quoted(twins['sample'])}. Give copies one patient id, or remove them."
