@@ -1,4 +1,9 @@
-"""Are the probabilities calibrated, and are unsuitable samples refused? Usage: python benchmarks/safety.py"""
+"""Are the probabilities calibrated, and are unsuitable samples refused?
+
+Usage: python benchmarks/safety.py [wrong_tissue] [calibration] [distortions]
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
@@ -19,6 +24,17 @@ DISTORTIONS = {
     **{f"x{factor}": lambda x, factor=factor: x * factor for factor in (0.7, 1.1, 1.5)},
     "unlogged": lambda x: 2**x,
 }
+TISSUES = [
+    ("luad_subtype", "tcga_brca"),
+    ("brca_subtype", "tcga_luad"),
+    ("all4", "prostate_singh"),
+    ("prostate", "lung_bhattacharjee"),
+    # These three cohorts share one old, noisy array.
+    ("leukemia", "cns_pomeroy"),
+    ("leukemia", "dlbcl_shipp"),
+    ("dlbcl", "cns_pomeroy"),
+    ("dlbcl", "leukemia_golub"),
+]
 
 
 def distortions():
@@ -60,7 +76,7 @@ def distortions():
 
 
 def wrong_tissue():
-    for trained, other in [("luad_subtype", "tcga_brca"), ("all4", "prostate_singh"), ("brca_subtype", "tcga_luad")]:
+    for trained, other in TISSUES:
         cohort = load_cohort(other)
         table = call_samples(fit_panel(load_task(trained), RECIPE).panel, cohort.expression, cohort.genes).table
         print(f"{trained} on {other}: {(table['call'] == NO_CALL).mean():.1%} refused")
@@ -79,6 +95,6 @@ def calibration():
 
 
 if __name__ == "__main__":
-    wrong_tissue()
-    calibration()
-    distortions()
+    for part in (wrong_tissue, calibration, distortions):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

@@ -15,7 +15,7 @@ from markerloom.components.gene_network import links_among
 from markerloom.components.palette import HIGH, HIGHLIGHT, LOW, NEUTRAL, class_colours, diverging
 from markerloom.engine.knowledge.layers import PANEL_PAIR
 from markerloom.engine.prediction.batches import Batch
-from markerloom.engine.prediction.calls import NO_CALL, NO_SIGNAL
+from markerloom.engine.prediction.calls import NO_CALL, NO_SIGNAL, UNCHECKED
 from markerloom.engine.runs.folder import Run
 
 NETWORK = "own-network"
@@ -57,10 +57,28 @@ def call_card(patient: Patient, name: str, span: int = 5) -> Component:
     if call == NO_CALL:
         parts = [html.Strong("No call"), html.P(f"No call is made, because {patient.result['reason']}.")]
     else:
-        sure = f"Probability {percent(patient.probabilities[call])}. The sample passed the suitability check."
+        sure = f"Probability {percent(patient.probabilities[call])}. {_suitability(patient)}"
         parts = [html.Strong(swatch(colours[call], call)), html.P(sure)]
         parts += [_probability_bar(label, value, colours[label]) for label, value in patient.probabilities.items()]
     return card(name, html.Div(parts, className="call"), html.P(RESEARCH_ONLY, className="muted mt-2"), span=span)
+
+
+def _suitability(patient: Patient) -> str:
+    sentences = ["The sample passed the suitability check."]
+    if isinstance(patient.source, Batch):
+        if patient.sample in patient.source.note.unchecked:
+            sentences = [f"It has {UNCHECKED}, so the call holds only on the training scale."]
+        if absent := patient.rows("values").query("standardised.isna()")["feature"].tolist():
+            sentences.append(f"It lacks {', '.join(absent)}, for which the cohort's average stood in.")
+    return " ".join(sentences)
+
+
+def at_prevalence(patient: Patient, prevalence: float) -> float:
+    """The probability of the called class, with the cohort's share of it replaced by this one."""
+    name, sizes = patient.result["call"], patient.run.summary.cohort.class_sizes
+    probability, share = patient.probabilities[name], sizes[name] / sum(sizes.values())
+    weight = probability * prevalence / share
+    return weight / (weight + (1 - probability) * (1 - prevalence) / (1 - share))
 
 
 def _probability_bar(name: str, probability: float, colour: str) -> Component:

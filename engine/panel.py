@@ -104,6 +104,8 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
 
     @classmethod
     def load(cls, path: Path) -> "Panel":
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the panel.json of a run.")
         with read_errors(path):
             check_size(path.stat().st_size, path)
             stored = path.read_bytes()

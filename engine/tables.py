@@ -1,5 +1,6 @@
 """Tables on disk, whose text stays text."""
 
+import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,11 +18,11 @@ _TYPES: TypeAdapter[Any] = TypeAdapter(dict[str, list[Literal["float64", "int64"
 _FORMULA_START = r"^([=+\-@\t'])"
 
 
-def to_tsv(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
+def to_tsv(table: pd.DataFrame, float_format: str | None = "%.6g", separator: str = "\t") -> str:
     """Tab-separated text that is safe to open in a spreadsheet."""
     # The CSV writer leaves a lone carriage return unquoted, and it would start a new row.
     safe = _replace_in_text(_replace_in_text(table.infer_objects(), "\r\n?", "\n"), _FORMULA_START, r"'\1")
-    return safe.to_csv(sep="\t", index=False, float_format=float_format, lineterminator="\n")
+    return safe.to_csv(sep=separator, index=False, float_format=float_format, lineterminator="\n")
 
 
 def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -40,8 +41,10 @@ def table_types(folder: Path) -> dict[str, list[str]]:
 def read_stored_table(folder: Path, name: str) -> pd.DataFrame:
     with _damage(file := folder / f"{name}.tsv"):
         types = dict(enumerate(table_types(folder)[name]))
-        table = pd.read_csv(file, sep="\t", dtype=types, keep_default_na=False, na_values=[""])
-        if len(table.columns) != len(types):
+        content = file.read_bytes()
+        table = pd.read_csv(io.BytesIO(content), sep="\t", dtype=types, keep_default_na=False, na_values=[""])
+        # A copy that was cut short ends inside a line.
+        if len(table.columns) != len(types) or not content.endswith(b"\n"):
             raise ValueError
     return _replace_in_text(table, "^'", "")
 

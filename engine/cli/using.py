@@ -7,9 +7,10 @@ import typer
 
 from markerloom.engine.cli.common import clear_errors, commands
 from markerloom.engine.cli.options import option, source_of
+from markerloom.engine.errors import InputError
 from markerloom.engine.io.scale import Scale
+from markerloom.engine.io.text import WORKBOOKS
 from markerloom.engine.runs.archive import pack
-from markerloom.engine.runs.folder import open_result
 from markerloom.engine.storage import write_new_file
 from markerloom.engine.tables import to_tsv
 
@@ -34,13 +35,18 @@ def predict(
 ) -> None:
     """Call new samples with a frozen panel. For research use only."""
     from markerloom.engine.panel import Panel
+    from markerloom.engine.prediction.calls import UNCHECKED
     from markerloom.engine.prediction.new_samples import score_cohort
 
+    if out.suffix.lower() in WORKBOOKS:
+        raise InputError(f"The calls are written as text, so {out.name} should end in .tsv or .csv.")
     frozen = Panel.load(panel)
     scored = score_cohort(frozen, source_of(expression, samples, platform, scale), label)
     table = scored.calls.table
-    write_new_file(out, to_tsv(table, float_format=None).encode())
+    write_new_file(out, to_tsv(table, None, "," if out.suffix.lower() == ".csv" else "\t").encode())
     lines = [f"Note: {repair}" for repair in scored.cohort.repairs]
+    if unchecked := len(scored.calls.unchecked):
+        lines.append(f"Note: {unchecked} samples have {UNCHECKED}. Their calls hold only on the training scale.")
     lines += [f"{count} called {name}" for name, count in table["call"][table["reason"] == ""].value_counts().items()]
     lines += [f"{count} not called, as {why}" for why, count in table["reason"].value_counts().items() if why]
     if external := scored.external:
@@ -71,15 +77,16 @@ def recalibrate(
     from markerloom.engine.panel import Panel
     from markerloom.engine.prediction import new_samples
 
-    adjusted = new_samples.recalibrate(Panel.load(panel), source_of(expression, samples, platform, scale), label)
-    write_new_file(out, adjusted.model_dump_json().encode())
-    typer.echo(f"Saved in {out}. Validate it on other samples than these.")
+    frozen = Panel.load(panel)
+    cohort = new_samples.read_for(frozen, source_of(expression, samples, platform, scale))
+    write_new_file(out, new_samples.recalibrate(frozen, cohort, label).model_dump_json().encode())
+    notes = [f"Note: {repair}" for repair in cohort.repairs]
+    typer.echo("\n".join([*notes, f"Saved in {out}. Validate it on other samples than these."]))
 
 
 @commands.command()
 @clear_errors()
 def export(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")], out: NewFile) -> None:
     """Pack a run into one zip file. It holds the samples' ids and some of their values."""
-    open_result(folder)
     write_new_file(out, pack(folder))
     typer.echo(f"Saved in {out}")

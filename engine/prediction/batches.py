@@ -28,6 +28,8 @@ class BatchNote(BaseModel):
     run: str
     recalibrated_on: str | None
     external: External | None
+    repairs: list[str] = []
+    unchecked: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,12 @@ def score_batch(run: Run, source: Source, label: str | None, panel_file: Path | 
     }
     recalibrated_on = panel.recalibration.cohort if panel.recalibration else None
     note = BatchNote(
-        name=scored.cohort.name, run=run.folder.name, recalibrated_on=recalibrated_on, external=scored.external
+        name=scored.cohort.name,
+        run=run.folder.name,
+        recalibrated_on=recalibrated_on,
+        external=scored.external,
+        repairs=scored.cohort.repairs,
+        unchecked=scored.calls.unchecked,
     )
     with new_folder(folder := data_folder("patients") / new_id()) as draft:
         write_tables(draft, tables)

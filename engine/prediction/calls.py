@@ -1,4 +1,7 @@
-"""A call for each sample, or "no call" with the reason. A sample's result depends on that sample alone."""
+"""A call for each sample, or "no call" with the reason.
+
+A sample's probabilities depend on that sample alone. The file's others can withhold its call, but never change it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.arrays import Flags, Floats, Ints
 from markerloom.engine.features import Gene
 from markerloom.engine.panel import Panel
+from markerloom.engine.prediction.common_scale import on_likeliest_scale
 
 NO_CALL = "no call"
 TOO_CLOSE = "it is too close to call"
 NO_SIGNAL = "the panel has not been shown to beat chance"
+UNCHECKED = "too few genes beside the panel's to check the scale and tissue"
 MOST_MISSING = 0.2
 # The likeliest class must be at least this many times as likely as the next.
 CLEAR_ODDS = 2
@@ -20,10 +25,14 @@ CLEAR_ODDS = 2
 
 @dataclass(frozen=True)
 class Calls:
-    """`table` has `sample`, `call`, `reason` and `p_CLASS`; `contributions` has a row for each sample and feature."""
+    """`table` has `sample`, `call`, `reason` and `p_CLASS`; `contributions` has a row for each sample and feature.
+
+    `unchecked` names the samples with too few other genes to show their scale and tissue.
+    """
 
     table: pd.DataFrame
     contributions: pd.DataFrame
+    unchecked: list[str]
 
 
 def match_genes(x: pd.DataFrame, symbols: pd.Series, genes: Sequence[Gene]) -> Floats:
@@ -58,19 +67,23 @@ def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series) -> Calls:
     probabilities = panel.probabilities(measured)
     calls, gaps = probabilities.argmax(axis=1), np.isnan(values)
     levelled = panel.probabilities(measured.sub(statistics["level"].fillna(0), axis="index")).argmax(axis=1)
-    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    has_landmarks, rescaled = statistics["level"].notna().to_numpy(), measured.copy()
+    rescaled.loc[~has_landmarks] = on_likeliest_scale(profile, values[~has_landmarks])
+    is_clear, is_clear_rescaled = (_is_clear(each, calls) for each in (probabilities, panel.probabilities(rescaled)))
 
     def reason(row: int) -> str:
         if gaps[row].mean() > MOST_MISSING:
             absent = [gene.name for gene, gap in zip(profile.genes, gaps[row], strict=True) if gap]
             return f"it lacks {len(absent)} of the panel's {len(profile.genes)} genes ({', '.join(absent[:6])})"
-        own = statistics.iloc[row]
-        if fault := profile.profile_fault(own) or profile.panel_fault(values[row], calls[row], own.notna().all()):
+        fault = profile.profile_fault(statistics.iloc[row])
+        if fault := fault or profile.panel_fault(values[row], calls[row], has_landmarks[row]):
             return fault
         if panel.origin and panel.origin.is_chance:
             return NO_SIGNAL
         # A call that a change of overall level would overturn rests on that level, and not on the panel.
-        return TOO_CLOSE if first[row] < max(0.5, CLEAR_ODDS * second[row]) or levelled[row] != calls[row] else ""
+        if not is_clear[row] or levelled[row] != calls[row]:
+            return TOO_CLOSE
+        return "" if is_clear_rescaled[row] else "the file as a whole seems to be off the training scale"
 
     reasons = np.array([reason(row) for row in range(len(x))], dtype=object)
     table = pd.DataFrame(
@@ -78,7 +91,12 @@ def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series) -> Calls:
     )
     table[[f"p_{name}" for name in panel.classes]] = np.where(gaps.all(axis=1, keepdims=True), np.nan, probabilities)
     table = table.assign(reason=reasons, missing_genes=gaps.sum(axis=1))
-    return Calls(table, _contributions(panel, measured, probabilities, x.index))
+    return Calls(table, _contributions(panel, measured, probabilities, x.index), x.index[~has_landmarks].tolist())
+
+
+def _is_clear(probabilities: Floats, calls: Ints) -> Flags:
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    return (probabilities.argmax(axis=1) == calls) & (first >= np.maximum(0.5, CLEAR_ODDS * second))
 
 
 def _contributions(panel: Panel, measured: pd.DataFrame, probabilities: Floats, samples: pd.Index) -> pd.DataFrame:

@@ -75,12 +75,17 @@ def known_classes(panel: Panel, cohort: Cohort, label: str) -> Ints:
         raise InputError(
             f"'{label}' has the classes {quoted(labels.dropna().unique())}, but the panel has {quoted(panel.classes)}."
         )
+    if len(unknown := labels[found < 0].dropna()):
+        cohort.repairs.append(
+            f"Left out of the known classes {len(unknown)} samples of {quoted(unknown.unique())}, "
+            f"as the panel has only {quoted(panel.classes)}."
+        )
     return found
 
 
-def recalibrate(panel: Panel, source: Source, label: str) -> Panel:
+def recalibrate(panel: Panel, cohort: Cohort, label: str) -> Panel:
     """A new panel that maps another laboratory's values onto the training scale, from samples of known class."""
-    cohort, profile = read_for(panel, source), panel.checked_profile()
+    profile = panel.checked_profile()
     labels, genes = known_classes(panel, cohort, label), [*profile.genes, *profile.landmarks]
     values, labels = match_genes(cohort.expression, cohort.genes, genes)[labels >= 0], labels[labels >= 0]
     if len(labels) < FEWEST_TO_RECALIBRATE:

@@ -13,7 +13,9 @@ from markerloom.engine.knowledge.genes import gene_descriptions
 from markerloom.engine.ranking.correlation import class_means
 from markerloom.engine.training import Training
 
-LANDMARKS, FEWEST_LANDMARKS = 300, 20
+LANDMARKS, FEWEST_LANDMARKS = 800, 20
+# So many of them are the most expressed genes, among which are those that make a tissue what it is.
+HIGHEST_LANDMARKS = 300
 DEVIATIONS = 4.5
 # How much better, in squared distance, another class on a shifted scale may fit before the call is withheld.
 SHIFT_EVIDENCE = 3
@@ -22,6 +24,7 @@ _PROFILE_FAULTS = {
     "level": "its values are shifted against the training samples'",
     "slope": "its values are on another scale than the training samples'",
     "misfit": "its profile is unlike the training samples', as with another tissue or platform",
+    "extremes": "some of its genes lie far from the training samples', as with another tissue",
 }
 
 
@@ -52,7 +55,9 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         named = others[np.fromiter(map(gene_descriptions().__contains__, training.names[others]), bool)]
         others = named if len(named) >= LANDMARKS else others
         by_level = others[np.argsort(training.means[others], kind="stable")]
-        marks = by_level[np.linspace(0, len(others) - 1, min(LANDMARKS, len(others))).astype(int)]
+        lower, highest = by_level[:-HIGHEST_LANDMARKS], by_level[-HIGHEST_LANDMARKS:]
+        spaced = np.linspace(0, len(lower) - 1, min(LANDMARKS - HIGHEST_LANDMARKS, len(lower))).astype(int)
+        marks = np.r_[lower[spaced], highest]
         spreads = training.values[:, marks].std(axis=0)
         spreads = np.hypot(spreads, 0.5 * np.median(spreads)) if len(marks) else spreads
         usual = _profile_statistics(training.values[:, marks], training.means[marks], spreads)
@@ -75,13 +80,16 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
             if name in _PROFILE_FAULTS and statistics["share"] > 0:
                 excess = statistics[name] - centre
                 # Fewer landmarks give a noisier figure.
-                if (excess if name == "misfit" else abs(excess)) > margin / statistics["share"] ** 0.25:
+                if (abs(excess) if name in ("level", "slope") else excess) > margin / statistics["share"] ** 0.25:
                     return _PROFILE_FAULTS[name]
         return ""
 
     def panel_fault(self, values: Floats, call: int, has_landmarks: bool) -> str:
         """For one sample's panel genes, which may have gaps."""
         present = ~np.isnan(values)
+        # Tools fill in zeros for genes that they could not measure.
+        if present.sum() > 2 and not values[present].any():
+            return "all its panel genes are zero"
         precision = np.linalg.inv(np.array(self.covariance)[np.ix_(present, present)])
         offsets = (values - np.array(self.class_means))[:, present]
         distances = np.einsum("cg,gh,ch->c", offsets, precision, offsets)
@@ -95,15 +103,21 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
 
 
 def _profile_statistics(values: Floats, means: Floats, spreads: Floats) -> pd.DataFrame:
-    """Each sample's mean offset from the training means, its slope against them, and its typical |z|."""
+    """Each sample's mean offset from the training means, its slope against them, and its typical |z|.
+
+    `extremes` sets the largest |z| against the typical: noise raises them all, and another tissue only a few.
+    """
     present = ~np.isnan(values)
     counts = np.where(present.sum(axis=1) >= FEWEST_LANDMARKS, present.sum(axis=1), np.nan)
     offsets = np.where(present, values - means, 0).astype(float)
     centred = (means - (present * means).sum(axis=1, keepdims=True) / counts[:, None]) * present
+    deviations = np.abs(offsets) / spreads
+    large, typical = np.square(np.minimum(deviations, 20)).sum(axis=1), np.minimum(deviations, 1.5).sum(axis=1)
     statistics = {
         "level": offsets.sum(axis=1) / counts,
         "slope": (offsets * centred).sum(axis=1) / np.maximum(np.square(centred).sum(axis=1), 1e-9),
-        "misfit": np.minimum(np.abs(offsets) / spreads, 5).sum(axis=1) / counts,
+        "misfit": np.minimum(deviations, 5).sum(axis=1) / counts,
+        "extremes": np.log((large * counts + 1) / (typical**2 + 1)),
         "share": counts / max(len(means), 1),
     }
     return pd.DataFrame(statistics)
@@ -113,4 +127,5 @@ def _limits(usual: Floats) -> tuple[float, float]:
     """The centre, and the margin around it that holds nearly all training samples with room to spare."""
     centre = float(np.median(usual))
     typical, farthest = np.quantile(np.abs(usual - centre), [0.5, 0.98])
-    return centre, max(DEVIATIONS * 1.4826 * typical, 1.25 * farthest, 1e-6)
+    # New samples lie farther out than those that gave the means and spreads, the more so the fewer those were.
+    return centre, max(DEVIATIONS * 1.4826 * typical, 1.25 * farthest, 1e-6) * (1 + 8 / len(usual))

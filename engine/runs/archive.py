@@ -8,6 +8,7 @@ import zlib
 from pathlib import Path
 
 from markerloom.engine.errors import InputError
+from markerloom.engine.runs.folder import open_result
 
 _RUN_FILE = re.compile(r"\w+\.(json|tsv)")
 MOST_UNPACKED_BYTES = 2 << 30
@@ -18,7 +19,10 @@ def run_files(folder: Path) -> list[Path]:
 
 
 def pack(folder: Path) -> bytes:
-    buffer = io.BytesIO()
+    """A damaged run is refused here, and not on the other computer."""
+    result, buffer = open_result(folder), io.BytesIO()
+    for name in result.table_names:
+        result.table(name)
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for file in run_files(folder):
             archive.write(file, file.name)

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from markerloom.components import patient as cards
 from markerloom.components import result_cards
-from markerloom.components.cards import facts, field, grid, key_figures, select
+from markerloom.components.cards import bullets, card, facts, field, grid, key_figures, select
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.prediction.batches import Batch, batches_of
 from markerloom.engine.prediction.calls import NO_CALL
@@ -53,7 +53,9 @@ def layout(context: Context) -> Component:
         listed,
         "The probabilities rank samples even where there is no call.",
     )
-    rest = grid(*_external_cards(run, source), table)
+    repairs = source.note.repairs if isinstance(source, Batch) else []
+    notes = card("How these samples were read", bullets(repairs)) if repairs else None
+    rest = grid(notes, *_external_cards(run, source), table)
     return grid(html.Div(toolbar, className="toolbar"), grid(id=RESULT), html.Div(rest, className="not-printed"))
 
 
@@ -116,11 +118,23 @@ def show_patient(sample: str, shown: dict[str, str]) -> list[Component]:
     ]
 
 
-@callback(Output(PREDICTIVE, "children"), Input(PREVALENCE, "value"), State(CLASS, "data"), State(SHOWN, "data"))
-def show_predictive_values(prevalence: float | None, name: str, shown: dict[str, str]) -> Component:
+@callback(
+    Output(PREDICTIVE, "children"),
+    Input(PREVALENCE, "value"),
+    State(CLASS, "data"),
+    State(SAMPLE, "value"),
+    State(SHOWN, "data"),
+)
+def show_predictive_values(prevalence: float | None, name: str, sample: str, shown: dict[str, str]) -> Component:
     if prevalence is None or not 0 < prevalence < 100:
         return html.P("Give a prevalence between 0 and 100.", className="muted mt-2")
-    positive, negative = cards.predictive_values(Context.of(shown).run, name, prevalence / 100)
+    context = Context.of(shown)
+    positive, negative = cards.predictive_values(context.run, name, prevalence / 100)
+    own = cards.at_prevalence(cards.Patient(context.run, _source(context), sample), prevalence / 100)
     return facts(
-        {"Such a call is right": cards.percent(positive), "Any other call rules it out": cards.percent(negative)}
+        {
+            "This patient's probability": cards.percent(own),
+            "Such calls right, on average": cards.percent(positive),
+            "Other calls rule it out": cards.percent(negative),
+        }
     )

@@ -7,7 +7,7 @@ import dash_bootstrap_components as dbc
 from dash import Input, Output, State, callback, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 
-from markerloom.components.cards import dialog_with_button, field, fields, file_input, notice, typed_path
+from markerloom.components.cards import bullets, dialog_with_button, field, fields, file_input, notice, typed_path
 from markerloom.engine.errors import InputError
 from markerloom.engine.panel import Panel
 from markerloom.engine.prediction.batches import score_batch
@@ -74,21 +74,21 @@ def act(
         if ctx.triggered_id == SCORE:
             batch = score_batch(context.run, source, label, Path(own) if own else None)
             return context.link("/patient", batch=batch.folder.name), None, False, no_update, no_update
-        path = _recalibrate(context, source, label)
+        path, notes = _recalibrate(context, source, label)
     except InputError as error:
         return no_update, notice(str(error), "bad"), no_update, no_update, no_update
-    done = notice(
-        "The new panel is saved and filled in above. Now choose other samples from that laboratory to score.", "good"
-    )
+    saved = "The new panel is saved and filled in above. Now choose other samples from that laboratory to score."
+    done = notice([saved, bullets(notes)], "good")
     return no_update, done, no_update, str(path), dcc.send_file(path)
 
 
-def _recalibrate(context: Context, source: Source, label: str | None) -> Path:
+def _recalibrate(context: Context, source: Source, label: str | None) -> tuple[Path, list[str]]:
     # Imported here so that the dashboard starts without scikit-learn.
-    from markerloom.engine.prediction.new_samples import recalibrate
+    from markerloom.engine.prediction.new_samples import read_for, recalibrate
 
     if label is None:
         raise InputError("Recalibrating needs samples of known class. Name the column that holds the classes.")
-    panel = recalibrate(Panel.load(context.run.folder / PANEL_FILE), source, label)
+    frozen = Panel.load(context.run.folder / PANEL_FILE)
+    panel = recalibrate(frozen, cohort := read_for(frozen, source), label)
     write_new_file(path := data_folder("panels") / f"panel-{new_id()}.json", panel.model_dump_json().encode())
-    return path
+    return path, cohort.repairs

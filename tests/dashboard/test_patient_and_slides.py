@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from markerloom.engine import read_cohort
+from markerloom.engine.panel import Panel
 from markerloom.engine.runs.history import import_run
 
 
@@ -25,7 +26,7 @@ def score(page, expression, label=None, samples=None):
     page.get_by_role("button", name="Score", exact=True).click()
 
 
-def test_a_new_patient_from_upload_to_one_printed_page(opened, page, visit, tmp_path):
+def test_a_new_patient_from_upload_to_one_printed_page(opened, page, visit, demo_run, tmp_path):
     cohort = read_cohort("demo")
     cohort.expression.loc[["ALL_01005"]].set_axis(["New <b>1</b>"]).T.to_csv(tmp_path / "new.csv")
     (cohort.expression[:40] + 3).T.to_csv(tmp_path / "shifted.csv")
@@ -37,9 +38,14 @@ def test_a_new_patient_from_upload_to_one_printed_page(opened, page, visit, tmp_
     expect(page.get_by_role("heading", name="New <b>1</b>")).to_be_visible()
     expect(page.locator(".call strong")).to_have_text("BCR/ABL")
     page.get_by_label("Prevalence of BCR/ABL").fill("0.01")
-    expect(page.locator("#predictive-values dd").first).to_have_text("under 1%")
+    expect(page.locator("#predictive-values dd").nth(1)).to_have_text("under 1%")
     expect(page.locator("#patient-result .js-plotly-plot")).to_have_count(2)
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 1
+
+    *genes, last = Panel.load(demo_run / "panel.json").profile.genes
+    cohort.expression.loc[["ALL_01005"], [gene.column for gene in genes]].T.to_csv(tmp_path / "few.csv")
+    score(page, tmp_path / "few.csv")
+    expect(page.locator(".call")).to_contain_text(f"holds only on the training scale. It lacks {last.name}")
 
     score(page, tmp_path / "shifted.csv", "bcrabl_vs_neg_bcell", tmp_path / "samples.csv")
     expect(page.locator(".call")).to_contain_text("No call is made, because its values are shifted")

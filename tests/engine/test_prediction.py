@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import zipfile
 from dataclasses import replace
 
@@ -7,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import softmax
+from scipy.special import logit, softmax
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from markerloom.app import commands
-from markerloom.components.patient import predictive_values
+from markerloom.components.patient import Patient, at_prevalence, predictive_values
 from markerloom.engine import InputError, PanelClassifier, read_cohort, simulate_cohort
 from markerloom.engine.explain.survival import follow_up, survival_table
 from markerloom.engine.panel import Panel
@@ -111,6 +112,62 @@ def test_unsuitable_samples_get_no_call(study, predict, distort):
     calls = predict(distort(study[1]), "--scale", "log")
     assert (calls["call"] == NO_CALL).all()
     assert calls["reason"].str.contains("training samples").all()
+
+
+def test_a_few_genes_far_out_betray_another_tissue(study, predict):
+    run, x, _ = study
+    genes = [gene.column for gene in Panel.load(run / "panel.json").profile.landmarks[::40]]
+    other = x.copy()
+    other[genes] += np.resize([6, -6], len(genes))
+    assert predict(other)["reason"].str.contains("another tissue").all()
+
+
+def test_brain_tumours_get_no_call_from_a_leukaemia_panel_of_the_same_array(shared_data):
+    blood, brain = (
+        read_cohort(folder / "expression.tsv.gz", folder / "samples.tsv")
+        for folder in (shared_data / "cohorts" / name for name in ("leukemia_golub", "cns_pomeroy"))
+    )
+    panel = PanelClassifier(size=None).fit(blood.expression, blood.samples["class"]).frozen_
+    assert (call_samples(panel, brain.expression, brain.genes).table["call"] == NO_CALL).mean() > 0.95
+
+
+@pytest.mark.parametrize("distort", [lambda x: x + 1.5, lambda x: x - 1.5, lambda x: x * 0.8, lambda x: x * 0])
+def test_a_file_of_panel_genes_shows_its_scale_as_a_whole(distort):
+    y, rng = np.arange(260) % 2, np.random.default_rng(0)
+    # Every marker rises in one class, so one shifted sample looks just like the other class.
+    x = pd.DataFrame(rng.normal(8, 0.8, (260, 50)) + 1.5 * np.outer(y, np.arange(50) < 4)).rename(columns=str)
+    panel = PanelClassifier(size=4).fit(x[:200], y[:200]).frozen_
+    new, truth = x[200:][panel.names], y[200:].astype(str)
+
+    def calls(values):
+        return call_samples(panel, values, pd.Series(dtype="str")).table["call"].to_numpy()
+
+    assert np.mean((calls(distort(new)) == truth) | (calls(distort(new)) == NO_CALL)) >= 0.95
+    for rows in (truth == "0", truth == "1", slice(None)):
+        assert calls(new[rows]).tolist() == [calls(new[rows].iloc[[row]])[0] for row in range(len(new[rows]))]
+
+
+def test_what_could_not_be_checked_or_matched_is_said(study, predict, tmp_path):
+    run, x, truth = study
+    truth.mask(np.arange(len(truth)) < 4, "class two").to_csv(tmp_path / "classes.csv")
+    predict(x[Panel.load(run / "panel.json").names], "--samples", tmp_path / "classes.csv", "--label", "class")
+    assert "4 samples of 'class two'" in predict.output
+    assert f"{len(x)} samples have too few genes" in predict.output
+
+
+def test_calls_are_written_as_their_file_name_says(study, tmp_path):
+    arguments = "predict", study[0] / "panel.json", study[0].parent / "expression.tsv", "--out"
+    invoke(*arguments, tmp_path / "calls.csv")
+    assert pd.read_csv(tmp_path / "calls.csv").columns[:2].tolist() == ["sample", "call"]
+    assert ".tsv or .csv" in invoke(*arguments, tmp_path / "calls.xlsx", status=2)
+
+
+def test_a_run_with_a_table_cut_short_is_not_exported(study, tmp_path):
+    file = shutil.copytree(study[0], tmp_path / "run") / "predictions.tsv"
+    file.write_bytes(file.read_bytes().rstrip()[:-30] + b"0")
+    assert "predictions.tsv is missing or damaged" in invoke(
+        "export", file.parent, "--out", tmp_path / "a.zip", status=2
+    )
 
 
 def test_a_shifted_or_incomplete_cohort_is_still_ranked(study, predict):
@@ -215,6 +272,10 @@ def test_predictive_values_follow_bayes(study):
         (has[says].mean(), 1 - has[~says].mean()), abs=0.01
     )
     assert predictive_values(run, "class 2", 0.001)[0] < 0.2
+    patient = Patient(run, run, called["sample"][says].iloc[0])
+    own, share = patient.probabilities["class 2"], run.summary.cohort.class_sizes["class 2"] / TRAINING
+    assert at_prevalence(patient, share) == pytest.approx(own)
+    assert logit(at_prevalence(patient, 0.01)) == pytest.approx(logit(own) - logit(share) + logit(0.01))
 
 
 def test_survival_matches_scipy():
