@@ -63,7 +63,7 @@ def batch_warnings(related: pd.DataFrame) -> list[str]:
     """From one outcome's rows of `associations`."""
     batches = related[related["is_batch"] & (related["p"] < 0.05) & (related["strength"] > CONFOUNDED)]
     return [
-        f"'{name}' goes with the outcome, so a panel may detect it in place of the biology."
+        f"The column '{name}' goes with the outcome, so a panel may detect it in place of the biology."
         for name in batches["column"]
     ]
 

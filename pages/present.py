@@ -25,6 +25,7 @@ CHOSEN, SAMPLE, IDS, POSITION, STAGE = "slides", "slide-sample", "slide-ids", "s
 SLIDE, COUNTER = "slide", "slide-counter"
 START, BACK, ON, LEAVE = "slides-start", "slides-back", "slides-on", "slides-leave"
 FULL, UNDER_A_LINE = "calc(100vh - 215px)", "calc(100vh - 290px)"
+UNDER_TWO_LINES = "calc(100vh - 375px)"
 
 
 def _question(context: Context) -> list[Any]:
@@ -47,11 +48,12 @@ def _question(context: Context) -> list[Any]:
 
 def _verdict(context: Context) -> list[Any]:
     run = context.run
-    roc = result_cards.score_cards(run, run.classes, span=6, height=UNDER_A_LINE)[0]
+    height = UNDER_TWO_LINES if run.summary.caveat else UNDER_A_LINE
+    roc = result_cards.score_cards(run, run.classes, span=6, height=height)[0]
     return [
         result_cards.verdict(run.summary),
         result_cards.caveat(run.summary),
-        result_cards.chance_card(run.summary, UNDER_A_LINE),
+        result_cards.chance_card(run.summary, height),
         roc,
     ]
 
