@@ -6,18 +6,12 @@ import pandas as pd
 
 from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.barcodes import parse_barcodes
+from markerloom.engine.io.samples import PATIENT_COLUMN
 from markerloom.engine.knowledge.paths import DEMO_LABEL
 from markerloom.engine.runs.request import Request
 
 MOST_CLASSES = 20
 _OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
-_PERSON = "patient|subject|donor|participant|individual"
-_PATIENT_COLUMN = re.compile(
-    rf"_?({_PERSON})[ _.-]*|mrn|pid|u?subjid|"
-    rf"(\w+[ _.])?_?({_PERSON}|case|case_submitter|person|pat|pt|subj|animal|mouse)"
-    r"[ _.-]*(id|no\.?|nr\.?|num|number|#|code|barcode|identifier|uuid|name)",
-    re.IGNORECASE,
-)
 _NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
 _STAGE = r"(?i)^(?:stage)?[ _]*(IV|I{1,3}|[1-4]) ?(?:[A-C][1-3]?)?$"
 STAGE_GROUPS = {
@@ -37,10 +31,11 @@ def column_of(samples: pd.DataFrame, name: str | None, role: str) -> pd.Series:
 
 def outcome_columns(samples: pd.DataFrame) -> list[str]:
     """The columns that split the samples into a few classes."""
+    patient = patient_column(samples)
     return [
         column
         for column, values in samples.items()
-        if 2 <= values.nunique() <= min(MOST_CLASSES, values.count() / 2) and column != patient_column(samples)
+        if 2 <= values.nunique() <= min(MOST_CLASSES, values.count() / 2) and column != patient
     ]
 
 
@@ -67,7 +62,13 @@ def suggested_outcome(samples: pd.DataFrame) -> str | None:
 
 
 def patient_column(samples: pd.DataFrame) -> str | None:
-    return next((column for column in samples if _PATIENT_COLUMN.fullmatch(column)), None)
+    """Of several, the one that joins the most samples, as another may number the specimens or be blanked out."""
+
+    def rank(column: str) -> tuple[bool, int]:
+        values = samples[column]
+        return 3 * values.value_counts().max() > len(values), values.nunique() + values.isna().sum()
+
+    return min(filter(PATIENT_COLUMN.fullmatch, samples), key=rank, default=None)
 
 
 def patient_ids(samples: pd.DataFrame, column: str | None) -> pd.Series:

@@ -85,8 +85,9 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"size must be a whole number of at least 1, not {self.size!r}.")
         labels = column_or_1d(np.asarray(y, dtype=object) if isinstance(y, list) else y, warn=True)
         frame = self._frame(x, reset=True)
-        if isinstance(x, pd.DataFrame) and isinstance(y, pd.Series) and _is_reordered(x.index, y.index):
-            raise InputError("x and y hold the same samples in different orders. Use y.loc[x.index].")
+        for name, given in {"y": y, "groups": groups, "reference": reference}.items():
+            if isinstance(x, pd.DataFrame) and isinstance(given, pd.Series) and _is_reordered(x.index, given.index):
+                raise InputError(f"x and {name} hold the same samples in different orders. Use {name}.loc[x.index].")
         task = Task.build(frame, labels, self.genes, groups, reference)
         check_classification_targets(task.classes)
         recipe = Recipe(

@@ -9,6 +9,7 @@ from markerloom.engine.annotations import (
     as_numbers,
     column_of,
     outcome_columns,
+    patient_column,
     patient_ids,
     select_classes,
     suggested_reference,
@@ -37,7 +38,10 @@ def build_task(cohort: Cohort, request: Request) -> Task:
         raise InputError(f"The column '{request.label}' has {found}. Choose an outcome with at least two classes.")
     if (labels == NO_CALL).any():
         raise InputError(f"A class cannot be called '{NO_CALL}'. Leave it out with --drop, or rename it with --merge.")
-    named = patient_ids(samples, request.patient)
+    column = request.patient or patient_column(samples)
+    named = patient_ids(samples, column)
+    if column:
+        _check_patient_column(named[labels.notna()], labels.dropna(), column, cohort.repairs)
     patients = link_patients(named, expression, labels, by_likeness=request.patient is None)
     if joined := named.nunique() + named.isna().sum() - len(np.unique(patients)):
         cohort.repairs.append(
@@ -49,6 +53,7 @@ def build_task(cohort: Cohort, request: Request) -> Task:
         raise InputError(
             f"In '{request.label}', fewer than {FEWEST_PATIENTS} patients have the class {quoted(small)}, too few to "
             f"validate. Leave a class out with --drop CLASS, or join it to another with --merge CLASS=OTHER."
+            + (f" The patients are those of '{column}'; --patient names another column." if column else "")
         )
     return Task.build(expression, labels, cohort.genes, patients, _reference_mask(samples, request.reference))
 
@@ -92,6 +97,21 @@ def only_outcome(cohort: Cohort) -> str:
     if cohort.samples.columns.empty:
         raise InputError("The samples have no classes. Give a sample table with --samples, and name it with --label.")
     raise InputError(f"Name the outcome with --label. The columns are {quoted(options or cohort.samples, 20)}.")
+
+
+def _check_patient_column(patients: pd.Series, labels: pd.Series, column: str, repairs: list[str]) -> None:
+    blank, given = patients.isna().sum(), patients.dropna()
+    # Merged cells saved as text leave each id in its first row alone. Controls that all lack an id are no such case.
+    typed = given.index[parse_barcodes(given.index)["patient"].isna()]
+    if len(typed) > 1 and given.is_unique and patients[labels.isin(labels[typed])].isna().mean() >= 0.25:
+        raise InputError(
+            f"'{column}' is empty for {blank} of {len(patients)} samples and names no patient twice, as if its cells "
+            "had been merged. Fill in every sample's patient, so that each patient stays in one fold."
+        )
+    if given.duplicated().any():
+        repairs.append(f"Kept the samples of each '{column}' in one fold.")
+    if blank:
+        repairs.append(f"{blank} samples have no '{column}', so each counts as a patient of its own.")
 
 
 def _reference_mask(samples: pd.DataFrame, reference: str | None) -> Flags | None:

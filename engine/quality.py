@@ -1,7 +1,7 @@
 """Checks of a cohort before any run: its main axes of variation, odd samples and confounded batches."""
 
 import re
-from itertools import permutations
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,10 @@ VARIABLE_FEATURES = 2000
 OUTLIER_DEVIATIONS = 4
 DUPLICATE_CORRELATION = 0.995
 CONFOUNDED = 0.3
-_BATCH_COLUMN = re.compile(r"batch|plate|cent(er|re)|\b(site|lab|source|run|scan|date)\b", re.IGNORECASE)
+_BATCH_COLUMN = re.compile(
+    r"batch|flow ?cell|\b(plate|cent(er|re)|site|hospital|institution|lab|source|run|lane|scan|date)s?\d*\b",
+    re.IGNORECASE,
+)
 
 
 def sample_quality(expression: pd.DataFrame) -> tuple[pd.DataFrame, list[float]]:
@@ -46,8 +49,14 @@ def sample_quality(expression: pd.DataFrame) -> tuple[pd.DataFrame, list[float]]
 
 def associations(samples: pd.DataFrame) -> pd.DataFrame:
     """Cramer's V between each possible outcome and each other column of classes."""
-    rows = []
-    for outcome, other in permutations(outcome_columns(samples), 2):
+    rows, outcomes = [], outcome_columns(samples)
+    # There may be more batches than an outcome has classes.
+    others = [
+        name
+        for name, values in samples.items()
+        if name in outcomes or (_is_batch(name) and values.nunique() <= values.count() / 2)
+    ]
+    for outcome, other in (pair for pair in product(outcomes, others) if pair[0] != pair[1]):
         counts = samples.groupby([outcome, other]).size().unstack(fill_value=0).to_numpy()
         if min(counts.shape) > 1:
             expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
@@ -76,7 +85,7 @@ def warnings_for(labels: pd.Series, samples: pd.DataFrame) -> list[str]:
 
 
 def _is_batch(column: str) -> bool:
-    return bool(_BATCH_COLUMN.search(column.replace("_", " ")))
+    return bool(_BATCH_COLUMN.search(re.sub("_|(?<=[a-z])(?=[A-Z])", " ", column)))
 
 
 def _correlations(rows: np.ndarray) -> np.ndarray:

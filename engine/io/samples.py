@@ -15,6 +15,13 @@ _MISSING = (
     r"(?i)(|n/?a|nan|null|#n/a|'?--|\.|\?|unknown|not (reported|available|applicable|evaluated)|"
     r"\[(not .*|unknown|discrepancy|pending|completed)\])"
 )
+_PERSON = "patient|subject|donor|participant|individual"
+PATIENT_COLUMN = re.compile(
+    rf"_?({_PERSON})[ _.-]*|mrn|pid|u?subjid|"
+    rf"(\w+[ _.])?_?({_PERSON}|case|case_submitter|person|pat|pt|subj|animal|mouse)"
+    r"[ _.-]*(id|no\.?|nr\.?|num|number|#|code|barcode|identifier|uuid|name)",
+    re.IGNORECASE,
+)
 ABOUT_THE_TUMOUR = re.compile(
     r"stage|grade|subtype|pam50|histolog|(patholog(ic)?|clinical|path)_[tnm](_|$)|msi", re.IGNORECASE
 )

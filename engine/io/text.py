@@ -7,13 +7,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from markerloom.engine.errors import InputError
 from markerloom.engine.io.bounded import BUFFER_BYTES, Bounded
@@ -93,14 +93,26 @@ def _workbook_text(path: Path) -> io.StringIO:
     check_memory(_WORKBOOK_BYTES * size, f"reading {path.name}")
     with path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
+        merges = path.suffix.lower() != ".ods"
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=merges) for name in workbook.sheet_names}
     tables = {name: sheet for name, sheet in sheets.items() if sheet.width > 1 and sheet.height > 1}
     if len(tables) > 1:
         raise InputError(f"{path.name} has tables on the sheets {', '.join(tables)}. Save the one you mean on its own.")
     text = io.StringIO()
     for sheet in list((tables or sheets).values())[:1]:
         # Every number in a sheet is a float, ids too.
-        rows = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in sheet.to_python())
+        rows = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in _cells(sheet))
         csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
     text.seek(0)
     return text
+
+
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell merged over several rows, such as a patient's id, holds for each of them."""
+    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if first >= top and 0 <= column - left < sheet.width:
+            # A row with nothing of its own only makes a title or a header taller.
+            for row in filter(any, rows[first - top + 1 : last - top + 1]):
+                row[column - left] = rows[first - top][column - left]
+    return rows

@@ -8,15 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Flags
+from markerloom.engine.arrays import Flags, Floats
 from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.matrix import Matrix
+from markerloom.engine.io.samples import PATIENT_COLUMN
 from markerloom.engine.knowledge.genes import column_symbols, gene_descriptions, possible_symbols
 
 _SAMPLE_ID = r"(?i)TCGA[-._]\w\w[-._]\w{4}|GSM\d+"
 _PROBE_ID = r".*_(at|st)|ILMN_\d+|A_\d+_P\d+|ENS[A-Z]*G\d+.*"
+_TOTAL = r"(?i:(grand )?totals?:?|sum)"
 # HTSeq's and STAR's totals would distort the library size, and the _PAR_Y copies are always zero.
-_NOT_A_GENE = r"__.*|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?:?|sum)|.*_PAR_Y"
+_NOT_A_GENE = rf"__.*|N_(unmapped|multimapping|noFeature|ambiguous)|{_TOTAL}|.*_PAR_Y"
 _ABOUT_A_SAMPLE = re.compile(
     r"y|(.*[ _.])?(class|label|target|group|outcome|status|response|responder|diagnosis|condition|type|subtype|stage|"
     r"grade|age|sex|gender|batch|patient|subject|event|time|days|months|survival|relapse|os|pfs|dfs|rfs)s?([ _.].*)?",
@@ -60,7 +62,9 @@ def tidy(matrix: Matrix, path: Path, was_turned: bool) -> Matrix:
         raise InputError(f"{path.name} holds infinity for {quoted(infinite)}. Leave such cells empty.")
     empty_features, empty_samples = np.isnan(highest), np.isnan(np.fmax.reduce(values, axis=0, initial=np.nan))
     not_genes, labels = features.index.str.fullmatch(_NOT_A_GENE), _label_rows(matrix, was_turned) & ~empty_features
+    totals = samples.index.str.fullmatch(_TOTAL)
     for text, ids in [
+        ("Left out totals among the samples", samples.index[totals]),
         ("Left out samples with no values", samples.index[empty_samples]),
         ("Left out features with no values", features.index[empty_features]),
         ("Left out totals and other rows that are no gene", features.index[not_genes]),
@@ -73,15 +77,14 @@ def tidy(matrix: Matrix, path: Path, was_turned: bool) -> Matrix:
     kept = ~(empty_features | not_genes | labels)
     if not kept.any():
         raise InputError(f"{path.name} holds no expression values.")
-    values, features, samples = _keep_rows(values, kept), features[kept], samples[~empty_samples]
+    dropped = empty_samples | totals
+    values, features, samples = _keep_rows(values, kept), features[kept], samples[~dropped]
     if "" in samples.index or "" in features.index:
         raise InputError(f"{path.name} has a row or column of values with no name. Name it or delete it.")
     if samples.index.has_duplicates:
         repeated = samples.index[samples.index.duplicated()].unique()
         raise InputError(f"{path.name} has more than one sample named {quoted(repeated)}. Give each its own id.")
-    return Matrix(
-        values[:, ~empty_samples] if empty_samples.any() else values, features, samples, repairs, matrix.scale
-    )
+    return Matrix(values[:, ~dropped] if dropped.any() else values, features, samples, repairs, matrix.scale)
 
 
 def _named_features(features: pd.DataFrame) -> pd.DataFrame:
@@ -98,32 +101,35 @@ def _label_rows(matrix: Matrix, was_turned: bool) -> Flags:
     labels = np.array([_is_about_a_sample(name) for name in ids.tolist()], bool)
     sample = np.nan_to_num(values[:: 1 + len(values) // 50])
     is_whole = (sample != np.rint(sample)).mean() <= 0.5
-    # A table with a row for each sample often has clinical columns beside the genes.
     some = ids[:: 1 + len(ids) // _IDS_TO_INSPECT]
-    words_stand_out = was_turned and 4 * sum(map(_is_a_word, some)) < len(some)
+    words_are_rare = 4 * sum(map(_is_a_word, some)) < len(some)
 
-    def describes_samples(row: int) -> bool:
-        if re.fullmatch(_PROBE_ID, ids[row]) or possible_symbols(ids[row]):
+    def describes_samples(name: str, row: Floats) -> bool:
+        # A table with a row for each sample often has clinical columns, and ER or PSA there need not be the gene.
+        is_gene = name.upper() in gene_descriptions() if was_turned else possible_symbols(name)
+        if is_gene or re.fullmatch(_PROBE_ID, name):
             return False
-        distinct = np.unique(values[row][~np.isnan(values[row])])
-        is_coded = 2 <= len(distinct) <= values.shape[1] // 4 and (distinct == np.rint(distinct)).all()
+        distinct, stands_out = np.unique(row[~np.isnan(row)]), words_are_rare and _is_a_word(name)
+        is_integer = (distinct == np.rint(distinct)).all()
+        numbers_the_rows = is_integer and len(distinct) == len(row) >= 8 and np.ptp(distinct) == len(row) - 1
+        if was_turned and (stands_out or numbers_the_rows or (is_integer and PATIENT_COLUMN.fullmatch(name))):
+            return True
         # Among counts a rare transcript looks coded too, but its id holds a number.
-        if is_whole and re.search(r"\d", ids[row]):
-            return False
-        return is_coded or (words_stand_out and _is_a_word(ids[row]))
+        may_be_rare = is_whole and re.search(r"\d", name) and not stands_out
+        return is_integer and 2 <= len(distinct) <= len(row) // 4 and not may_be_rare
 
     for inwards in (range(len(ids)), range(len(ids) - 1, -1, -1)):
         misses = 0
         for row in inwards:
-            labels[row] |= describes_samples(row)
+            labels[row] |= describes_samples(ids[row], values[row])
             if (misses := misses + (not labels[row])) == _ROWS_AT_THE_EDGE:
                 break
     return labels
 
 
 def _is_a_word(name: str) -> bool:
-    """Such as FollowUp or tumour_size, where the ids of probes and transcripts hold numbers."""
-    return bool(re.fullmatch(r"\D*[a-z]{4}\D*", name)) and not possible_symbols(name)
+    """Such as FollowUp or dead_5yr, unlike the ids of genes, probes and transcripts."""
+    return bool(re.search("[a-z]{4}", name)) and not possible_symbols(name)
 
 
 def _keep_rows(values: np.ndarray, kept: Flags) -> np.ndarray:

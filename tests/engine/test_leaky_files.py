@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from markerloom.app import commands
 from markerloom.components.report import report_html
-from markerloom.engine import read_cohort, simulate_cohort
+from markerloom.engine import InputError, PanelClassifier, read_cohort, simulate_cohort
 from markerloom.engine.annotations import patient_column
 from markerloom.engine.outcome import build_task
 from markerloom.engine.replicates import link_patients
@@ -70,6 +70,38 @@ def test_replicates_of_noise_score_at_chance(write_cohort, tmp_path):
     assert "from 30 patients" in output
 
 
+def test_the_column_that_joins_samples_beats_specimen_numbers_and_blanked_names():
+    samples = pd.DataFrame({"Patient Name": "REDACTED", "Case No": np.arange(30), "patient_id": np.arange(30) // 3})
+    assert patient_column(samples.astype("str")) == "patient_id"
+
+
+def test_merged_cells_hold_for_each_row_and_their_blanks_in_text_are_refused(write_cohort, tmp_path):
+    cohort = replicated(np.arange(30), 0)
+    cohort.samples["patient"] = [None if row % 3 else f"P{row}" for row in range(30)]
+    expression, as_text = write_cohort(cohort, tmp_path)
+    with pd.ExcelWriter(tmp_path / "samples.xlsx") as book:
+        cohort.samples.to_excel(book, startrow=2, startcol=1)
+        for row in range(4, 34, 3):
+            book.sheets["Sheet1"].merge_cells(f"D{row}:D{row + 2}")
+    merged = read_cohort(expression, tmp_path / "samples.xlsx").samples["patient"]
+    assert merged.tolist() == cohort.samples["patient"].ffill().tolist()
+    with pytest.raises(InputError, match="'patient' is empty for 20 of 30"):
+        build_task(read_cohort(expression, as_text), Request(source={"expression": ""}, label="class"))
+
+
+def test_controls_need_no_patient_id():
+    cohort = replicated(np.arange(30), 0)
+    cohort.samples["patient"] = cohort.samples.index.where(cohort.samples["class"] == "a")
+    assert len(set(build_task(cohort, Request(source={"expression": ""}, label="class")).patients)) == 30
+    assert "15 samples have no 'patient'" in cohort.repairs[-1]
+
+
+def test_groups_in_another_order_are_refused():
+    cohort = replicated(np.arange(30) // 3, 0.3)
+    with pytest.raises(InputError, match=r"groups\.loc"):
+        PanelClassifier().fit(cohort.expression, cohort.samples["class"], groups=cohort.samples["class"][::-1])
+
+
 def test_a_named_patient_column_is_believed():
     cohort = replicated(np.arange(60) // 2, 0.3)
     cohort.samples["who"] = cohort.samples.index
@@ -91,7 +123,8 @@ def test_clinical_columns_beside_the_genes_become_annotations(is_counts, is_firs
     if is_counts:
         genes["AC039.1"] = np.arange(20) % 2
     clinical = pd.DataFrame({"Recurrence": np.arange(20) % 2, "FollowUp": np.arange(20), "MSI": np.arange(20) % 3})
-    clinical[["tumour_size", "Smoked"]] = np.c_[np.arange(20), np.arange(20) % 2]
+    clinical = clinical.assign(tumour_size=RNG.random(20), dead_5yr=np.arange(20) % 2, ER=np.arange(20) % 2)
+    clinical = clinical.assign(X=np.arange(20) + 1, PID=1000 + 7 * (np.arange(20) // 2))
     table = clinical.join(genes) if is_first else genes.join(clinical)
     table.rename(index="GSM{}".format).to_csv(tmp_path / "table.csv")
     cohort = read_cohort(tmp_path / "table.csv")
@@ -100,11 +133,11 @@ def test_clinical_columns_beside_the_genes_become_annotations(is_counts, is_firs
 
 
 def test_a_batch_that_goes_with_the_outcome_is_named_beside_the_verdict(write_cohort, tmp_path):
-    cohort = simulate_cohort(samples=40, genes=200).cohort
-    cohort.samples["scan date"] = cohort.samples["class"].map({"class 1": "May", "class 2": "June"})
-    cohort.samples["plate"] = np.arange(40) // 10
+    cohort = simulate_cohort(samples=90, genes=200).cohort
+    cohort.samples["ScanDate"] = cohort.samples["class"] + (np.arange(90) // 6).astype(str)
+    cohort.samples["platelets"], cohort.samples["plate"] = cohort.samples["class"], np.arange(90) // 10
     output, result = run(cohort, write_cohort, tmp_path)
     for text in (output, report_html(result)):
-        assert text.count("goes with the outcome") >= 1
-    assert "scan date" in result.summary.caveat
+        assert "goes with the outcome" in text
+    assert "ScanDate" in result.summary.caveat
     assert "plate" not in result.summary.caveat

@@ -182,3 +182,8 @@ def test_an_edge_list_with_or_without_a_header(tmp_path, header):
     edges = read_network(tmp_path / "edges.csv")["Your network"].among(pd.Index(["EGFR", "ERBB2", "MDM2", "TP53"]))
     assert edges.ends.T.tolist() == [[0, 1], [2, 3]]
     assert edges.weights.tolist() == [0.5, 1]
+
+
+def test_a_column_of_totals_is_no_sample(read):
+    cohort = read("gene\t01\t02\tNA3\tTotal\nTP53\t11.5\t12\t13\t36.5\nMYC\t7\t8\t9\t24\n")
+    assert (cohort.expression.index.tolist(), cohort.scale) == (["01", "02", "NA3"], "log")
