@@ -66,15 +66,14 @@ def patient_column(samples: pd.DataFrame) -> str | None:
 
     def rank(column: str) -> tuple[bool, int]:
         values = samples[column]
-        return 3 * values.value_counts().max() > len(values), values.nunique() + values.isna().sum()
+        return values.nunique() <= 2, values.nunique() + values.isna().sum()
 
     return min(filter(PATIENT_COLUMN.fullmatch, samples), key=rank, default=None)
 
 
 def patient_ids(samples: pd.DataFrame, column: str | None) -> pd.Series:
-    """Each sample's patient, from the named column, else from one called "patient" or from TCGA barcodes."""
+    """Each sample's patient, from the column if there is one, else from TCGA barcodes."""
     from_barcodes = parse_barcodes(samples.index)["patient"]
-    column = column or patient_column(samples)
     return from_barcodes if column is None else column_of(samples, column, "patient").fillna(from_barcodes)
 
 

@@ -73,6 +73,8 @@ def test_replicates_of_noise_score_at_chance(write_cohort, tmp_path):
 def test_the_column_that_joins_samples_beats_specimen_numbers_and_blanked_names():
     samples = pd.DataFrame({"Patient Name": "REDACTED", "Case No": np.arange(30), "patient_id": np.arange(30) // 3})
     assert patient_column(samples.astype("str")) == "patient_id"
+    one_gave_half = samples.assign(patient_id=samples["patient_id"].clip(lower=4))
+    assert patient_column(one_gave_half.astype("str")) == "patient_id"
 
 
 def test_merged_cells_hold_for_each_row_and_their_blanks_in_text_are_refused(write_cohort, tmp_path):
