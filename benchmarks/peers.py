@@ -37,7 +37,9 @@ def lasso(x, y, sizes):
     for size in sizes:
         while np.count_nonzero(weights) < size and c < 1e4:
             c *= 1.5
-            model = LogisticRegression(C=c, l1_ratio=1, solver="liblinear", class_weight="balanced", random_state=0)
+            model = LogisticRegression(
+                alpha=1 / c, l1_ratio=1, solver="liblinear", class_weight="balanced", random_state=0
+            )
             weights = np.abs([part.coef_[0] for part in OneVsRestClassifier(model).fit(x, y).estimators_]).max(axis=0)
         panels += top(weights, [size])
     return panels

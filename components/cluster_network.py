@@ -57,7 +57,7 @@ def _ring(clusters: pd.DataFrame) -> list[Element]:
     on_right = len(clusters) // 2
     on_left = len(clusters) - 1 - on_right
     radius = max(170, 30 * on_right)
-    places = [(0.0, -radius, "above")]
+    places: list[tuple[float, float, str]] = [(0.0, -radius, "above")]
     for side, count, sign in [("right", on_right, 1), ("left", on_left, -1)]:
         heights = sign * (2 * (np.arange(count) + 0.5) / max(count, 1) - 1) * 0.95 + 0.1
         places += [(sign * 165 * np.sqrt(1.05 - y**2), y * radius, side) for y in heights]

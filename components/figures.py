@@ -12,8 +12,8 @@ from markerloom.components.palette import GRID, INK, NEUTRAL, SERIES_COLOURS, cl
 from markerloom.engine.runs.folder import Run
 
 # Plain dictionaries, since building Plotly's validated objects would take most of a page's time.
-Figure = dict[str, Any]
-Trace = dict[str, Any]
+type Figure = dict[str, Any]
+type Trace = dict[str, Any]
 
 FONT = "Inter, system-ui, Arial, sans-serif"
 _CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "responsive": True}

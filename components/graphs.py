@@ -14,8 +14,8 @@ from markerloom.components.cards import card, tool
 from markerloom.components.figures import FONT
 from markerloom.components.palette import HIGHLIGHT, INK, NEUTRAL, SURFACE
 
-Element = dict[str, Any]
-Rule = dict[str, Any]
+type Element = dict[str, Any]
+type Rule = dict[str, Any]
 
 LAYOUT: Any = {"name": "preset", "fit": True, "padding": 14}
 TALL = "max(440px, calc(100vh - 210px))"

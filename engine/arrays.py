@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Floats = NDArray[Any]
-Ints = NDArray[Any]
-Flags = NDArray[Any]
-Texts = NDArray[Any]
+type Floats = NDArray[Any]
+type Ints = NDArray[Any]
+type Flags = NDArray[Any]
+type Texts = NDArray[Any]

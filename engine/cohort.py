@@ -17,6 +17,7 @@ class Cohort:
         samples: Annotations as text, in the order of `expression`.
         repairs: What was changed on reading, as sentences.
         scale: The scale that the file was on.
+        library_sizes: Each sample's total count, where the file held counts.
     """
 
     expression: pd.DataFrame
@@ -25,3 +26,4 @@ class Cohort:
     repairs: list[str] = field(default_factory=list)
     scale: Scale = "log"
     name: str = "cohort"
+    library_sizes: pd.Series | None = None

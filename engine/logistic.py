@@ -14,12 +14,12 @@ REGULARISATION = 0.1
 _MOST_STEPS = 50
 
 
-def logistic_estimator() -> "LogisticRegression":
+def logistic_estimator() -> LogisticRegression:
     """The same model for scikit-learn's pipelines, and for thousands of features."""
     # Imported here, as scoring with a frozen panel needs no scikit-learn.
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=REGULARISATION, class_weight="balanced", max_iter=1000)
+    return LogisticRegression(alpha=1 / REGULARISATION, class_weight="balanced", max_iter=1000)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Logistic:
     intercepts: Floats
 
     @classmethod
-    def fit(cls, values: Floats, labels: Ints) -> "Logistic":
+    def fit(cls, values: Floats, labels: Ints) -> Logistic:
         """A run fits thousands of these on a few features, where Newton's method beats the estimator tenfold."""
         values = values.astype(np.float64)
         centres, spreads = values.mean(axis=0), values.std(axis=0)

@@ -92,7 +92,7 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
         return self
 
     @classmethod
-    def fit(cls, features: Sequence[Feature], values: Floats, labels: Ints, classes: Texts) -> "Panel":
+    def fit(cls, features: Sequence[Feature], values: Floats, labels: Ints, classes: Texts) -> Panel:
         """Uncalibrated. `values` holds the features' training values, shaped (samples, features)."""
         model = Logistic.fit(values, labels)
         return cls(
@@ -103,7 +103,7 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
         )
 
     @classmethod
-    def load(cls, path: Path) -> "Panel":
+    def load(cls, path: Path) -> Panel:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the panel.json of a run.")
         with read_errors(path):
@@ -112,7 +112,7 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
         try:
             if json.loads(stored)["format_version"] <= FORMAT_VERSION:
                 return cls.model_validate_json(stored)
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{path.name} is not a panel, or is damaged. Give the panel.json of a run.") from None
         raise InputError(f"{path.name} was made by a newer Markerloom. Upgrade to use it.")
 

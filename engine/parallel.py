@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
@@ -25,15 +25,13 @@ _PROCESS_BYTES = 700e6
 _COPIES_OF_THE_DATA = 10
 _CONNECT_SECONDS = 10
 
-Outcome = TypeVar("Outcome")
-
 
 class Pool(Protocol):
     @property
     def count(self) -> int:
         """How many calls run at once."""
 
-    def run(self, calls: Iterable[partial[Outcome]]) -> AbstractContextManager[Iterator[Outcome]]:
+    def run[Outcome](self, calls: Iterable[partial[Outcome]]) -> AbstractContextManager[Iterator[Outcome]]:
         """The outcomes in order, as they come. Calls still waiting when the block ends are dropped."""
 
 
@@ -59,7 +57,7 @@ class Workers:
     @classmethod
     def available(
         cls, data_bytes: int, processes: bool, requested: int | None = None, scratch: Path | None = None
-    ) -> "Workers":
+    ) -> Workers:
         each = _COPIES_OF_THE_DATA * data_bytes + _PROCESS_BYTES * processes
         by_memory = int(0.6 * free_memory() / each)
         return cls(
@@ -67,7 +65,7 @@ class Workers:
         )
 
     @contextmanager
-    def run(self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
+    def run[Outcome](self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
         backend: dict[str, Any] = (
             {"backend": "loky", "inner_max_num_threads": 1, "temp_folder": self.scratch}
             if self.processes
@@ -105,7 +103,7 @@ class Cluster:
         try:
             self.client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             self.client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise InputError(
                 f"No Dask scheduler with workers answers at {address}. Start them, or check the address."
             ) from None
@@ -115,7 +113,7 @@ class Cluster:
         self._shared = {id(original): (original, copy) for original, copy in zip(shared, copies, strict=True)}
 
     @contextmanager
-    def run(self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
+    def run[Outcome](self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
         waiting: deque[Any] = deque()
 
         def in_order() -> Iterator[Outcome]:

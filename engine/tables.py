@@ -55,7 +55,7 @@ def _damage(file: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, IndexError, OverflowError):
+    except OSError, ValueError, KeyError, IndexError, OverflowError:
         raise InputError(f"{file} is missing or damaged. Restore it from a copy, or make the result again.") from None
 
 

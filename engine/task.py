@@ -47,7 +47,7 @@ class Task:
         genes: Mapping[Any, Any] | pd.Series | None = None,
         groups: ArrayLike | None = None,
         reference: ArrayLike | None = None,
-    ) -> "Task":
+    ) -> Task:
         """Check and order the inputs. Samples with no label are left out, unless they are reference."""
         labels, classes = pd.factorize(_one_per_sample(y, x, "y"), sort=True)
         if len(classes) < 2:
@@ -102,7 +102,7 @@ class Task:
     def patients_by_class(self) -> Ints:
         return np.array([len(np.unique(self.patients[self.labels == label])) for label in range(len(self.classes))])
 
-    def subset(self, rows: Ints) -> "Task":
+    def subset(self, rows: Ints) -> Task:
         return replace(
             self,
             values=self.values[rows],
@@ -112,7 +112,7 @@ class Task:
             reference=self.reference[rows],
         )
 
-    def among(self, candidates: Sequence[str]) -> "Task":
+    def among(self, candidates: Sequence[str]) -> Task:
         kept = pd.Index(self.names).isin(candidates) | self.columns.isin(candidates)
         if not kept.any():
             raise InputError(f"The cohort measures none of the candidate genes, such as {quoted(candidates, 3)}.")

@@ -36,7 +36,7 @@ class Training:
     in_reference: Flags
 
     @classmethod
-    def prepare(cls, task: Task, exclude: Sequence[str] = ()) -> "Training":
+    def prepare(cls, task: Task, exclude: Sequence[str] = ()) -> Training:
         # Ordering samples by content makes every random draw independent of the order they came in.
         rows = np.array(sorted(range(len(task.labels)), key=lambda i: (task.values[i].tobytes(), task.labels[i])))
         labelled, reference = rows[task.labels[rows] != UNLABELLED], rows[task.reference[rows]]

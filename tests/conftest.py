@@ -14,6 +14,7 @@ from markerloom.engine.task import Task
 from markerloom.pages.shell.application import create_app
 
 ROOT = Path(__file__).resolve().parents[1]
+STRICT = ["-Werror::DeprecationWarning", "-Werror::FutureWarning"]
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +40,7 @@ def markerloom():
     """Run the command line in a process of its own."""
 
     def call(*arguments):
-        command = [sys.executable, "-P", "-m", "markerloom.app", *map(str, arguments)]
+        command = [sys.executable, "-P", *STRICT, "-m", "markerloom.app", *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
     return call

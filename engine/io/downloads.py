@@ -84,7 +84,7 @@ def fetch(url: str, folder: str, name: str, listener: Listener, is_page: bool = 
         if (status := error.response.status_code) in (403, 404):
             raise NotOffered(f"{host} does not have {name}. Check the name.") from None
         raise InputError(f"{host} answered with the error {status}. Try again later.") from None
-    except (requests.ConnectionError, requests.Timeout):
+    except requests.ConnectionError, requests.Timeout:
         raise InputError(
             f"{host} cannot be reached. Check the internet connection, or download {name} on another computer."
         ) from None

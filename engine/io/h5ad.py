@@ -28,7 +28,10 @@ def read_h5ad(path: Path) -> Matrix:
     It is read in a process of its own, because a damaged file can crash or hang the HDF5 library.
     """
     if find_spec("h5py") is None:
-        raise InputError(f"Reading {path.name} needs the h5ad extra. Install it with: pip install h5py")
+        raise InputError(
+            f"Reading {path.name} needs h5py, which has no build for Python 3.15. "
+            "On Python 3.14, install it with: pip install h5py"
+        )
     with read_errors(path), ProcessPoolExecutor(1, env={"PYTHONFAULTHANDLER": ""}) as reader:
         seconds = _LEAST_SECONDS + path.stat().st_size / _SLOWEST_BYTES_A_SECOND
         try:
@@ -57,7 +60,7 @@ def _read(path: Path, seconds: float) -> Matrix:
                 sparse.check_format()
                 x = sparse.toarray()
             return Matrix(np.asarray(x, np.float32).T, _frame(file["var"]), _frame(file["obs"]))
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise InputError(f"{path.name} lacks X, obs or var in the layout of AnnData 0.8 or later.") from None
 
 

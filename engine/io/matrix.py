@@ -43,7 +43,7 @@ class Matrix:
     repairs: list[str] = field(default_factory=list)
     scale: Scale | None = None
 
-    def turned(self) -> "Matrix":
+    def turned(self) -> Matrix:
         return Matrix(self.values.T, self.columns, self.rows, self.repairs, self.scale)
 
 

@@ -4,6 +4,7 @@ import hashlib
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from markerloom.engine.cohort import Cohort
@@ -65,6 +66,7 @@ def read_cohort(
         )
         ids = pd.Index(numbered(ids))
     features, annotations = ids.rename("feature"), matrix.columns.rename_axis(index="sample", columns=None)
+    totals = np.nansum(matrix.values, axis=0, dtype=np.float64) if scale == "counts" else None
     return Cohort(
         expression=pd.DataFrame(to_log(matrix.values.T, scale), annotations.index, features, copy=False),
         genes=genes.set_axis(features),
@@ -72,6 +74,7 @@ def read_cohort(
         repairs=repairs,
         scale=scale,
         name=name,
+        library_sizes=None if totals is None else pd.Series(totals, annotations.index),
     )
 
 

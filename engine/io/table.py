@@ -46,11 +46,11 @@ class Table:
         skipped = [f"Skipped what stood above the header of {self.path.name}."] * bool(titles)
         return skipped + ["The first column had no name, and was taken for the ids."] * (not self.header[0])
 
-    def without_header(self, names: list[str]) -> "Table":
+    def without_header(self, names: list[str]) -> Table:
         """For a file whose first row turns out to be data."""
         return replace(self, header=names, first_rows=[self.header, *self.first_rows], body_line=self.header_line)
 
-    def after_rows(self, count: int) -> "Table":
+    def after_rows(self, count: int) -> Table:
         return replace(self, first_rows=self.first_rows[count:], body_line=self.body_line + count)
 
     def blocks(self) -> Iterator[bytes]:

@@ -79,7 +79,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
     check_memory(_PARQUET_BYTES * shape.num_rows * shape.num_columns, f"reading {path.name}")
     try:
         table = pd.read_parquet(path)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise InputError(f"The description of the columns in {path.name} is damaged. Save the file again.") from None
     return table.reset_index(drop=isinstance(table.index, pd.RangeIndex), allow_duplicates=True)
 

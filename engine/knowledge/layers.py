@@ -33,7 +33,7 @@ class Layer:
     weights: Floats
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, rename: Callable[[list[str]], list[str]] = list) -> "Layer":
+    def from_table(cls, table: pd.DataFrame, rename: Callable[[list[str]], list[str]] = list) -> Layer:
         """From the columns `gene_a`, `gene_b` and, optionally, `weight`. Sorted here, once for every fit."""
         codes, typed = pd.factorize(pd.concat([table["gene_a"], table["gene_b"]]))
         places, genes = pd.factorize(pd.Index(rename(typed.tolist()), dtype="str"), sort=True)
@@ -47,14 +47,14 @@ class Layer:
         present = np.flatnonzero(np.logical_and(*(positions >= 0)[self.ends]))
         return Edges.undirected(positions[self.ends.take(present, axis=1)], self.weights[present])
 
-    def shuffled(self, names: Texts, rng: np.random.Generator) -> "Layer":
+    def shuffled(self, names: Texts, rng: np.random.Generator) -> Layer:
         """Among these genes, with each keeping its number of links, less the few that land on a loop or a repeat."""
         genes = pd.unique(names)
         edges = self.among(genes)
         return Layer(pd.Index(genes), rng.permutation(edges.ends.ravel()).reshape(2, -1), edges.weights)
 
 
-Layers = Mapping[str, Layer]
+type Layers = Mapping[str, Layer]
 
 
 @cache

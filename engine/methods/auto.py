@@ -33,7 +33,7 @@ def select(training: Training, recipe: Recipe, settings: Settings) -> Selection:
     forced = training.positions(recipe.include)
 
     def panels(rows: Ints) -> list[Ints]:
-        order, _ = rank_genes(training.values[rows], training.labels[rows], forced, SIZES[-1])
+        order, _ = rank_genes(training.values[rows], training.labels[rows], forced, int(SIZES[-1]))
         return [order[:size] for size in SIZES]
 
     @cache

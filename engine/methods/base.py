@@ -58,7 +58,7 @@ class Removal:
     at_random: Callable[[np.random.Generator], Ints]
 
     @classmethod
-    def of(cls, unit: str, steps: Ints) -> "Removal":
+    def of(cls, unit: str, steps: Ints) -> Removal:
         return cls(unit, steps, lambda rng: rng.permutation(steps))
 
 
@@ -140,7 +140,7 @@ class Selection:
     left_gpu: bool = False
 
     @classmethod
-    def of_genes(cls, training: Training, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> "Selection":
+    def of_genes(cls, training: Training, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> Selection:
         """From gene positions best first, and their scores in the same order."""
         order = order[: recipe.ranking_length]
         features = [training.feature(index) for index in order]

@@ -101,7 +101,7 @@ class GraphBuilder:
     networks: PartialNetworks
 
     @classmethod
-    def fit(cls, training: Training, nodes: Ints, settings: HgnnSettings, device: torch.device) -> "GraphBuilder":
+    def fit(cls, training: Training, nodes: Ints, settings: HgnnSettings, device: torch.device) -> GraphBuilder:
         reference = Reference.of(training.reference[:, nodes])
         networks = PartialNetworks(reference, settings.correlation, settings.alpha, settings.test, device)
         return cls([training.gene(node) for node in nodes], np.ptp(training.values[:, nodes], axis=0), networks)

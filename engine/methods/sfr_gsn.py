@@ -40,7 +40,7 @@ def select(training: Training, recipe: Recipe, settings: SfrGsnSettings) -> Sele
     kept = max(settings.kept, recipe.size or 0)
     leaders = np.argsort(-np.abs(weights), axis=0, kind="stable")[: max(settings.pooled, recipe.size or 0)]
     pool = np.unique(leaders)
-    pairs = {edge: _pair(training, genes, networks, edge) for edge in pool}
+    pairs = {edge: _pair(training, genes, networks, edge) for edge in pool.tolist()}
     changes = np.column_stack([pairs[edge].measure(values[:, ends[:, edge]].astype(float), members) for edge in pool])
 
     forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=recipe.seed)

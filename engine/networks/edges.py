@@ -17,7 +17,7 @@ class Edges:
     weights: Floats
 
     @classmethod
-    def undirected(cls, ends: Ints, weights: Floats) -> "Edges":
+    def undirected(cls, ends: Ints, weights: Floats) -> Edges:
         """Drop loops, and keep the heaviest of repeated edges, whichever way they point."""
         keys = (np.minimum(*ends).astype(np.int64) << 32) + np.maximum(*ends)
         # Quick on edges that are already in order, as a layer's are among any genes in order.
@@ -29,14 +29,14 @@ class Edges:
         return edges.where(edges.ends[0] != edges.ends[1])
 
     @classmethod
-    def union(cls, parts: Iterable["Edges"]) -> "Edges":
+    def union(cls, parts: Iterable[Edges]) -> Edges:
         parts = list(parts)
         return cls.undirected(np.hstack([p.ends for p in parts]), np.hstack([p.weights for p in parts]))
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def where(self, keep: Flags | Ints) -> "Edges":
+    def where(self, keep: Flags | Ints) -> Edges:
         return Edges(self.ends[:, keep], self.weights[keep])
 
     def keys(self) -> Ints:

@@ -20,11 +20,11 @@ class Clusters:
     members: Ints
     weights: Floats
 
-    def take(self, places: Ints) -> "Clusters":
+    def take(self, places: Ints) -> Clusters:
         rows = np.arange(len(self.slots))[:, None]
         return Clusters(*(part[rows, places] for part in (self.slots, self.importance, self.members, self.weights)))
 
-    def leading(self, count: int) -> "Clusters":
+    def leading(self, count: int) -> Clusters:
         return self.take(np.arange(min(count, self.slots.shape[1])))
 
     def gene_weights(self, genes: int) -> Floats:

@@ -12,7 +12,7 @@ from markerloom.engine.training import Training
 
 EDGES_A_PATIENT = 30
 
-Changes = Iterable[tuple[slice, torch.Tensor]]
+type Changes = Iterable[tuple[slice, torch.Tensor]]
 
 
 def class_networks(changes: Changes, labels: Ints) -> Floats:

@@ -29,7 +29,7 @@ class Reference:
     unit: Floats
 
     @classmethod
-    def of(cls, values: Floats) -> "Reference":
+    def of(cls, values: Floats) -> Reference:
         means = values.mean(axis=0, dtype=np.float64)
         roots = np.linalg.norm(values - means, axis=0)
         return cls(means, roots, np.ascontiguousarray(((values - means) / roots).T))

@@ -12,7 +12,7 @@ import torch
 
 from markerloom.engine.errors import InputError
 
-Select = Callable[[Any, Any, Any], Any]
+type Select = Callable[[Any, Any, Any], Any]
 
 # Torch has one random state for the whole process, which fits in other threads would disturb.
 _ONE_SEED_AT_A_TIME = threading.RLock()

@@ -23,7 +23,7 @@ class PatientGraphs:
     link_counts: Tensor
 
     @classmethod
-    def build(cls, values: Tensor, links: Tensor, ends: Tensor) -> "PatientGraphs":
+    def build(cls, values: Tensor, links: Tensor, ends: Tensor) -> PatientGraphs:
         both_ways = torch.cat([ends, ends.flip(0)], 1)
         order = (both_ways[0] * values.shape[1] + both_ways[1]).argsort()
         return cls(values, links, both_ways[:, order].int(), order % max(ends.shape[1], 1), links.sum(1).cpu())
@@ -31,7 +31,7 @@ class PatientGraphs:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Tensor | slice) -> "PatientGraphs":
+    def __getitem__(self, rows: Tensor | slice) -> PatientGraphs:
         return PatientGraphs(self.values[rows], self.links[rows], self.ends, self.edge_of, self.link_counts[rows])
 
     def adjacency(self, present: Tensor | None = None) -> Sparse:
@@ -50,7 +50,7 @@ class PatientGraphs:
 class PooledGraphs:
     """The adjacency S'AS, kept as its sparse factors: multiplied out, it would be nearly dense."""
 
-    adjacency: "Sparse | PooledGraphs"
+    adjacency: Sparse | PooledGraphs
     assignment: Sparse
 
     def __matmul__(self, nodes: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ class Pattern:
         return counts.index_add_(0, self.rows + 1, torch.ones_like(self.rows)).cumsum(0, dtype=torch.int32)
 
     @cached_property
-    def transposed(self) -> tuple["Pattern", Tensor]:
+    def transposed(self) -> tuple[Pattern, Tensor]:
         """The transposed pattern, and the order in which it holds this one's entries."""
         columns, order = self.columns.sort(stable=True)
         return Pattern(columns, self.rows.index_select(0, order), self.shape[::-1]), order
@@ -46,11 +46,11 @@ class Sparse:
     is_transposed: bool = False
 
     @classmethod
-    def of(cls, dense: Tensor) -> "Sparse":
+    def of(cls, dense: Tensor) -> Sparse:
         rows, columns = dense.nonzero().T.int().contiguous()
         return cls(Pattern(rows, columns, (dense.shape[0], dense.shape[1])), dense[rows, columns])
 
-    def repeated(self, times: int) -> "Sparse":
+    def repeated(self, times: int) -> Sparse:
         """Copies of a square matrix along the diagonal."""
         pattern, size = self.pattern, self.pattern.shape[0]
         offsets = size * torch.arange(times, dtype=torch.int32, device=self.values.device)[:, None]
@@ -58,7 +58,7 @@ class Sparse:
         return Sparse(Pattern(*ends, (times * size, times * size)), self.values.repeat(times))
 
     @cached_property
-    def T(self) -> "Sparse":
+    def T(self) -> Sparse:
         return Sparse(self.pattern, self.values, not self.is_transposed)
 
     def times(self, dense: Tensor) -> Tensor:

@@ -40,7 +40,7 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
     limits: dict[str, tuple[float, float]]
 
     @classmethod
-    def fit(cls, training: Training, names: Sequence[str]) -> "Profile":
+    def fit(cls, training: Training, names: Sequence[str]) -> Profile:
         own = training.positions(names)
         values = training.values[:, own].astype(float)
         means = class_means(values, training.labels)

@@ -44,5 +44,5 @@ def unpack(path: Path, folder: Path) -> None:
                     shutil.copyfileobj(source, copy)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError:
         raise InputError(f"{path.name} is not a run's archive, or is damaged.") from None

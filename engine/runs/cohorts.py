@@ -28,6 +28,7 @@ from markerloom.engine.tables import read_stored_table, table_types, write_table
 
 _OVERVIEW_FILE = "cohort.json"
 _PARSED = f"parsed-{version('markerloom')}"
+_TOTALS_FILE = "library_sizes.npy"
 _PREVIEW_SAMPLES, _PREVIEW_FEATURES = 4, 6
 
 
@@ -78,7 +79,8 @@ class StoredCohort:
         with read_errors(parsed):
             genes, samples = (pd.read_parquet(parsed / f"{name}.parquet") for name in ("genes", "samples"))
             expression = pd.DataFrame(np.load(parsed / "values.npy"), samples.index, genes.index, copy=False)
-        return Cohort(expression, genes["gene"], samples, [*overview.repairs], overview.scale, overview.name)
+            totals = pd.Series(np.load(parsed / _TOTALS_FILE), samples.index) if overview.scale == "counts" else None
+        return Cohort(expression, genes["gene"], samples, [*overview.repairs], overview.scale, overview.name, totals)
 
 
 def read_source(source: Source) -> Cohort:
@@ -151,6 +153,8 @@ def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:
         (shutil.copytree if original.is_dir() else shutil.copyfile)(original, folder / file)
     (parsed := folder / _PARSED).mkdir()
     np.save(parsed / "values.npy", cohort.expression.to_numpy())
+    if cohort.library_sizes is not None:
+        np.save(parsed / _TOTALS_FILE, cohort.library_sizes.to_numpy())
     cohort.genes.to_frame("gene").to_parquet(parsed / "genes.parquet")
     cohort.samples.to_parquet(parsed / "samples.parquet")
     quality, shares = sample_quality(cohort.expression)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import pandas as pd
 
@@ -18,10 +17,8 @@ SUMMARY_FILE = "summary.json"
 PANEL_FILE = "panel.json"
 COMPARISON_FILE = "comparison.json"
 
-Described = TypeVar("Described", bound=Provenance)
 
-
-class Result(Generic[Described]):
+class Result[Described: Provenance]:
     """A folder of tables and the file that describes them."""
 
     def __init__(self, folder: Path, file: str, shape: type[Described]) -> None:
@@ -31,7 +28,7 @@ class Result(Generic[Described]):
             is_newer = stored["format_version"] > FORMAT_VERSION
             if not is_newer:
                 self.summary = shape(**stored)
-        except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        except OSError, ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{folder} is not a run folder: its {file} is missing or damaged.") from None
         if is_newer:
             raise InputError(f"The run in {folder} was made by a newer Markerloom. Upgrade to open it.")

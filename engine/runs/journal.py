@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from markerloom.engine.errors import InputError
 from markerloom.engine.panel import Panel
-from markerloom.engine.parallel import Outcome, Pool
+from markerloom.engine.parallel import Pool
 from markerloom.engine.prediction.calls import Calls
 from markerloom.engine.runs.folder import journal_folder
 from markerloom.engine.runs.summary import ChartNote
@@ -39,7 +39,7 @@ class Journal:
         self._turns: Counter[str] = Counter()
 
     @contextlib.contextmanager
-    def run(self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
+    def run[Outcome](self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
         started: deque[tuple[Path, Any]] = deque()
 
         def unfinished() -> Iterator[partial[Any]]:

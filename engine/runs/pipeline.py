@@ -38,7 +38,7 @@ from markerloom.engine.validation.cross_validation import (
 from markerloom.engine.validation.folds import Fold
 from markerloom.engine.validation.metrics import selection_frequency
 
-Tables = dict[str, pd.DataFrame]
+type Tables = dict[str, pd.DataFrame]
 
 
 def execute(request: Request, out: Path, listener: Callable[[Progress], None] = lambda progress: None) -> Summary:

@@ -62,7 +62,7 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     workers: int | None = Field(default=None, ge=1, le=256)
 
     @classmethod
-    def checked(cls, **values: Any) -> "Request":
+    def checked(cls, **values: Any) -> Request:
         """A request with every setting spelled out, or an `InputError` that names the wrong one."""
         try:
             request = cls(**values)

@@ -84,7 +84,7 @@ def _is_far_above(task: Task, observed: float, aucs: Sequence[float]) -> bool:
     if len(aucs) < FEWEST_SHUFFLES or max(aucs) >= observed:
         return False
     # A few shuffles can agree by luck, so their spread is never taken as less than sampling alone gives.
-    spread = max(np.std(aucs, ddof=1), np.sqrt(auc_variance(0.5, task.patients_by_class())))
+    spread = np.maximum(np.std(aucs, ddof=1), np.sqrt(auc_variance(0.5, task.patients_by_class())))
     distance = (observed - max(float(np.mean(aucs)), 0.5)) / (spread * np.sqrt(1 + 1 / len(aucs)))
     return bool(student.sf(distance, len(aucs) - 1) < CLEAR_TAIL)
 

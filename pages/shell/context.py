@@ -29,7 +29,7 @@ class Context:
     query: dict[str, str]
 
     @classmethod
-    def of(cls, query: dict[str, str]) -> "Context":
+    def of(cls, query: dict[str, str]) -> Context:
         """With no run or comparison named, the cohort's newest is current."""
         cohorts, entries = stored_cohorts(), history()
         named = entries.get(query.get("run", ""))
@@ -44,7 +44,7 @@ class Context:
         return cls(cohort, current("run", False), current("comparison", True), query)
 
     @classmethod
-    def of_search(cls, search: str | None) -> "Context":
+    def of_search(cls, search: str | None) -> Context:
         return cls.of(dict(parse_qsl((search or "").removeprefix("?"))))
 
     @property

@@ -22,7 +22,7 @@ RESUMED = "job-resumed"
 _ARMED, _ENDED, _TIMER = "follower-armed", "follower-ended", "follower-timer"
 _REARM_SECONDS = 20
 
-Snapshot = dict[str, dict[str, Any]]
+type Snapshot = dict[str, dict[str, Any]]
 
 
 def follower_parts() -> list[Component]:

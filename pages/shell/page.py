@@ -14,7 +14,7 @@ from markerloom.pages.shell.context import SHOWN, Context
 from markerloom.pages.shell.follower import MILESTONES
 
 _WAITING, _WAITING_PAGE = "waiting", "waiting-page"
-PAGES: dict[str, "Page"] = {}
+PAGES: dict[str, Page] = {}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def fitted(request):
 def test_the_panel_is_a_calibrated_logistic_regression_on_its_genes(fitted):
     model, x, y = fitted
     values = x[model.panel_].astype(float)
-    plain = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, class_weight="balanced")).fit(values, y)
+    plain = make_pipeline(StandardScaler(), LogisticRegression(alpha=10, class_weight="balanced")).fit(values, y)
     calibrated = softmax(
         model.frozen_.sharpness * plain.predict_log_proba(values) + np.log(y.value_counts().sort_index().to_numpy()),
         axis=1,

@@ -4,7 +4,6 @@ import datetime
 import shutil
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,6 +115,7 @@ def test_parquet(tmp_path, turn):
 
 @pytest.mark.parametrize("name", ["dense", "sparse"])
 def test_h5ad_as_anndata_writes_it(name):
+    pytest.importorskip("h5py")
     samples = check(read_cohort(Path(__file__).parent / "files" / f"{name}.h5ad")).fillna("")
     assert samples.to_dict("list") == {
         "group": ["tumour", "normal", ""],
@@ -128,6 +128,7 @@ def test_h5ad_as_anndata_writes_it(name):
     ("name", "position", "byte"), [("dense", 8993, 127), ("sparse", 3376, 255)], ids=["crash", "hang"]
 )
 def test_an_h5ad_file_that_breaks_the_hdf5_library_is_refused(name, position, byte, tmp_path, monkeypatch, capfd):
+    pytest.importorskip("h5py")
     monkeypatch.setattr(h5ad, "_LEAST_SECONDS", 1)
     content = bytearray((Path(__file__).parent / "files" / f"{name}.h5ad").read_bytes())
     content[position] = byte
@@ -138,6 +139,7 @@ def test_an_h5ad_file_that_breaks_the_hdf5_library_is_refused(name, position, by
 
 
 def test_a_sparse_value_outside_the_matrix_is_refused(tmp_path):
+    h5py = pytest.importorskip("h5py")
     path = shutil.copy(Path(__file__).parent / "files" / "sparse.h5ad", tmp_path)
     with h5py.File(path, "r+") as file:
         file["X/indices"][0] = max(file["X"].attrs["shape"])

@@ -3,7 +3,6 @@ import subprocess
 import sys
 import zipfile
 
-import h5py
 import pytest
 
 from markerloom.engine import InputError, limits, read_cohort
@@ -58,11 +57,15 @@ def test_too_many_rows_are_refused_while_reading(tmp_path):
         read_cohort(path)
 
 
-def test_a_declared_size_is_checked_before_anything_is_loaded(tmp_path, monkeypatch):
+def test_a_declared_size_is_checked_before_anything_is_loaded(tmp_path):
+    h5py = pytest.importorskip("h5py")
     with h5py.File(path := tmp_path / "empty.h5ad", "w") as file:
         file.create_dataset("X", (500_000, 500_000), "f4", chunks=True)
     with pytest.raises(InputError, match="500,000 by 500,000"):
         read_cohort(path)
+
+
+def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
     with zipfile.ZipFile(path := tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("sheet.xml", bytes(2000))
     monkeypatch.setattr(limits, "MOST_BYTES", 1000)

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -115,6 +116,7 @@ def test_the_elbow_finds_separate_groups():
     assert adjusted_rand_score(truth, spectral_clusters(points, rng).labels) == 1
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="torch-geometric's GraphConv needs Python 3.14.")
 @pytest.mark.parametrize("removed", [0, 3])
 def test_pooling_and_its_gradients_match_a_torch_geometric_batch(removed):
     torch.manual_seed(0)
