@@ -20,6 +20,7 @@ GENEMANIA_INDEX, GENEMANIA_NAMES = "networks.txt", "identifier_mappings.txt"
 _HUMAN = "9606"
 _WEIGHTS = ("combined_score", "weight")
 _KINDS = ("network group", "type", "experimental system type")
+_RELATIONS = (*_KINDS, "interaction", "interaction type", "interaction_type", "relation")
 _BIOGRID_GENES = ["official symbol interactor a", "official symbol interactor b"]
 
 
@@ -54,9 +55,10 @@ def _edge_list(table: Table) -> pd.DataFrame:
     if set(_BIOGRID_GENES) <= set(header):
         return _biogrid(table, header)
     cells = list(zip(*table.first_rows, strict=True)) or [()] * len(header)
-    numeric = [position for position, column in enumerate(cells) if not is_text(column)]
+    others = [position for position, name in enumerate(header) if name not in (*_RELATIONS, *_WEIGHTS)]
+    numeric = [position for position in others if not is_text(cells[position])]
     # Whole numbers may be Entrez ids, but a column with decimals is a weight wherever it stands.
-    ends = [p for p, column in enumerate(cells) if p not in numeric or all(map(str.isdecimal, column))][:2]
+    ends = [p for p in others if p not in numeric or all(map(str.isdecimal, cells[p]))][:2]
     if len(ends) < 2:
         raise InputError(f"{table.path.name} needs two columns of genes, and may have a third of weights.")
     columns = {"gene_a": ends[0], "gene_b": ends[1]}

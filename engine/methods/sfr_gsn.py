@@ -41,7 +41,9 @@ def select(training: Training, recipe: Recipe, settings: SfrGsnSettings) -> Sele
     leaders = np.argsort(-np.abs(weights), axis=0, kind="stable")[: max(settings.pooled, recipe.size or 0)]
     pool = np.unique(leaders)
     pairs = {edge: _pair(training, genes, networks, edge) for edge in pool.tolist()}
-    changes = np.column_stack([pairs[edge].measure(values[:, ends[:, edge]].astype(float), members) for edge in pool])
+    changes = np.column_stack(
+        [pair.measure(values[:, ends[:, edge]].astype(float), members) for edge, pair in pairs.items()]
+    )
 
     forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=recipe.seed)
     importance = forest.fit(changes, training.labels).feature_importances_
@@ -84,7 +86,7 @@ def _background(training: Training, recipe: Recipe) -> tuple[Ints, Ints]:
     layers = [
         layer.among(training.names[genes])
         for name, layer in recipe.layers.items()
-        if name == OWN_LAYER or PHYSICAL.casefold() in name.casefold()
+        if name.startswith(OWN_LAYER) or PHYSICAL.casefold() in name.casefold()
     ]
     edges = Edges.union(layers) if any(layers) else coexpression(scale(training.reference[:, genes].astype(float)))
     if not len(edges):

@@ -15,7 +15,7 @@ import pandas as pd
 from markerloom.engine.annotations import column_of
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.explain.survival import follow_up
-from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
+from markerloom.engine.io.gene_lists import library_files, read_gene_list, read_libraries
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
 from markerloom.engine.knowledge.layers import bundled_layers
@@ -104,7 +104,7 @@ def _recipe(request: Request, task: Task, cohort: Cohort) -> Recipe:
         seed=request.seed,
         device=request.device,
         own_layers={**bundled_layers(), **read_network(Path(request.network))} if request.network else None,
-        gene_sets={Path(file).name.partition(".")[0]: read_gene_sets(Path(file)) for file in request.gene_sets},
+        gene_sets=read_libraries(request.gene_sets),
         scale=cohort.scale,
         include=task.find_genes(request.include),
         exclude=task.find_genes(request.exclude),
@@ -118,9 +118,7 @@ def _torch_device(requested: str) -> str:
 
 
 def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
-    files = {"network": request.network, "candidates": request.candidates} | {
-        Path(f).name: f for f in request.gene_sets
-    }
+    files = {"network": request.network, "candidates": request.candidates} | library_files(request.gene_sets)
     outcome = column_of(cohort.samples, request.label, "label").name
     labels = pd.Series(task.labels[task.labelled], task.samples[task.labelled], name=outcome)
     return CohortNote(
