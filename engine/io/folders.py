@@ -1,6 +1,5 @@
 """A folder with one file of counts for each sample, as the GDC and HTSeq give them."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +52,7 @@ def read_folder(folder: Path, samples: Path | None) -> Matrix:
         names.append(matrix.columns.index[0])
     repairs = [f"Joined {len(files)} files of one sample each.", *first.repairs]
     if sheet is None:
-        return replace(first, values=values.T, columns=pd.DataFrame(index=names), repairs=repairs)
+        return Matrix(values.T, first.rows, pd.DataFrame(index=names), repairs, first.scale)
     if absent := sorted(set(sheet.index) - {file.name for file in files}):
         repairs.append(f"The sample sheet also names files that are not in the folder: {quoted(absent, 2)}.")
     rows = sheet.loc[[file.name for file in files]].reset_index(drop=True)
@@ -61,4 +60,4 @@ def read_folder(folder: Path, samples: Path | None) -> Matrix:
     copy = rows.groupby("Sample ID").cumcount()
     ids = rows["Sample ID"].where(copy == 0, rows["Sample ID"] + " (" + (copy + 1).astype(str) + ")")
     notes = rows.drop(columns=["Sample ID", "File ID", "Data Category", "Data Type"], errors="ignore")
-    return replace(first, values=values.T, columns=notes.set_axis(pd.Index(ids)), repairs=repairs)
+    return Matrix(values.T, first.rows, notes.set_axis(pd.Index(ids)), repairs, first.scale)

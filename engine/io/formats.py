@@ -11,7 +11,7 @@ import pandas as pd
 
 from markerloom.engine.errors import InputError
 from markerloom.engine.io.h5ad import read_h5ad
-from markerloom.engine.io.matrix import ANNOTATION, Matrix, is_text, read_matrix
+from markerloom.engine.io.matrix import ANNOTATION, NO_VALUE, Matrix, is_text, read_matrix
 from markerloom.engine.io.numbers import NUMBER_LIKE
 from markerloom.engine.io.table import Table, find_table
 from markerloom.engine.io.text import read_errors, read_parquet
@@ -40,7 +40,7 @@ def read_expression_file(path: Path) -> Matrix:
     if names[:6] == _FEATURE_COUNTS:
         return _feature_counts(table)
     if _lacks_header(table):
-        return read_matrix(table.without_header(["gene", _one_sample(path).index[0]]))
+        return _htseq(table)
     # Labels are often typed into the rows just under the header.
     labelled = len(list(takewhile(_is_label_row, table.first_rows[:-1])))
     return _with_note_rows(table, labelled if labelled < 10 else 0)
@@ -51,17 +51,30 @@ def _one_sample(path: Path) -> pd.DataFrame:
 
 
 def _lacks_header(table: Table) -> bool:
-    """True for HTSeq's two columns; a wider table that starts with values is refused."""
+    """True if the first row is a gene with its values, and perhaps its name, like the rows under it."""
     first, *rest = table.header
-    if not all(NUMBER_LIKE.fullmatch(name) for name in rest if name):
+    below = table.first_rows[0] if table.first_rows else [""] * len(table.header)
+    numbers = [name for name in rest if NUMBER_LIKE.fullmatch(name)]
+    words = [position for position, name in enumerate(rest, 1) if name and not NUMBER_LIKE.fullmatch(name)]
+    if not numbers or not all(is_text([row[at] for row in table.first_rows] + [rest[at - 1]]) for at in words):
         return False
-    if not (possible_symbols(first) or first.startswith("ENS") or any("." in name or "," in name for name in rest)):
-        return False
-    if len(rest) > 1:
+    is_like_next_id = bool(re.search(r"\d", first)) and re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", below[0])
+    is_gene = bool(possible_symbols(first) or re.match(r"ENS[A-Z]*\d", first)) or is_like_next_id
+    return is_gene or (not words and any("." in name or "," in name for name in numbers))
+
+
+def _htseq(table: Table) -> Matrix:
+    """One sample with no header: each gene's id and count, and any further attributes, such as its name."""
+    numeric = [position for position, name in enumerate(table.header) if position and NUMBER_LIKE.fullmatch(name)]
+    if len(numeric) > 1:
         raise InputError(
-            f"{table.path.name} has no header row: it starts with values for '{first}'. Add the samples' ids."
+            f"{table.path.name} has no header row: it starts with values for '{table.header[0]}'. Add the samples' ids."
         )
-    return True
+    names = ["gene", *(f"column {position + 1}" for position in range(1, len(table.header)))]
+    if described := [position for position in range(1, len(names)) if position not in numeric]:
+        names[described[0]] = "gene name"
+    names[numeric[0]] = _one_sample(table.path).index[0]
+    return read_matrix(table.without_header(names), numeric)
 
 
 def _is_label_row(row: list[str]) -> bool:
@@ -70,6 +83,7 @@ def _is_label_row(row: list[str]) -> bool:
         and is_text(row[len(row) // 2 :])
         and all(is_text([cell]) for cell in row[1:] if cell)
         and not possible_symbols(row[0])
+        and not all(re.fullmatch(NO_VALUE, cell) for cell in row[len(row) // 2 :])
     )
 
 
@@ -122,6 +136,12 @@ def _parquet(path: Path) -> Matrix:
     text = table.loc[:, ~is_value].astype("str")
     if text.columns.empty or not is_value.any():
         raise InputError(f"{path.name} needs a column of gene or sample names, and columns of numbers.")
-    values = table.loc[:, is_value].to_numpy(np.float32, na_value=np.nan, copy=True)
+    numbers = table.loc[:, is_value]
     rows = text.iloc[:, 1:].set_axis(pd.Index(text.iloc[:, 0].fillna("")))
-    return Matrix(values, rows, pd.DataFrame(index=table.columns[is_value]))
+    return Matrix(
+        numbers.to_numpy(np.float32, na_value=np.nan, copy=True),
+        rows,
+        pd.DataFrame(index=numbers.columns),
+        typed_row=lambda row: list(map(str, numbers.iloc[row])),
+        typed_column=lambda column: list(map(str, numbers.iloc[:, column])),
+    )

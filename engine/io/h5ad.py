@@ -61,19 +61,29 @@ def _read(path: Path, seconds: float) -> Matrix:
                 x = sparse.toarray()
             return Matrix(np.asarray(x, np.float32).T, _frame(file["var"]), _frame(file["obs"]))
         except KeyError, TypeError, AttributeError:
-            raise InputError(f"{path.name} lacks X, obs or var in the layout of AnnData 0.8 or later.") from None
+            raise InputError(f"{path.name} lacks X, obs or var in the layout of AnnData 0.7 or later.") from None
 
 
 def _frame(group: Any) -> pd.DataFrame:
-    columns = {name: _column(group[name]) for name in group.attrs["column-order"]}
-    ids = _column(group[group.attrs["_index"]])
+    def column(name: str) -> pd.Series:
+        # AnnData 0.7 stores a column's codes alone, and their names in a group beside it.
+        if (categories := group.get(f"__categories/{name}")) is not None:
+            return _decoded(group[name], categories)
+        return _column(group[name])
+
+    columns = {name: column(name) for name in group.attrs["column-order"]}
+    ids = column(group.attrs["_index"])
     return pd.DataFrame(columns, ids.index).set_axis(pd.Index(ids))
+
+
+def _decoded(codes: Any, categories: Any) -> pd.Series:
+    return _column(categories).reindex(codes[()]).reset_index(drop=True)
 
 
 def _column(stored: Any) -> pd.Series:
     kind = stored.attrs.get("encoding-type", "")
     if kind == "categorical":
-        return _column(stored["categories"]).reindex(stored["codes"][()]).reset_index(drop=True)
+        return _decoded(stored["codes"], stored["categories"])
     if kind.startswith("nullable"):
         return _column(stored["values"]).mask(stored["mask"][()])
     return pd.Series((stored.asstr() if stored.dtype.kind in "OS" else stored)[()]).astype("str")

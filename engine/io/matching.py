@@ -8,7 +8,7 @@ import pandas as pd
 
 from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.barcodes import BARCODE
-from markerloom.engine.io.samples import without_missing
+from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN, without_missing
 
 Key = Callable[[str], str | None]
 
@@ -78,9 +78,38 @@ def id_column(table: pd.DataFrame, ids: pd.Index) -> tuple[str, int]:
     return column, fits[column][0] * len(ids) // max(len(some), 1)
 
 
+def _column_to_join_on(table: pd.DataFrame, ids: pd.Index, path: Path) -> str:
+    """The column of ids. Where they are bare numbers, any column that counts or ranks the rows matches them too."""
+
+    def rows(cells: pd.Series) -> dict[str, list[int]]:
+        return {name: found for name, (found, _) in _match(ids.tolist(), cells.tolist()).items()}
+
+    def standing(name: str) -> int:
+        return 2 if SAMPLE_COLUMN.fullmatch(name) else int(name.casefold() == "id")
+
+    best, _ = id_column(table, ids)
+    if not table[best].str.fullmatch(r"\d*").all() or not (joined := rows(table[best])):
+        return best
+    joins = {name: rows(cells) for name, cells in table.items() if 2 * cells.nunique() > table[best].nunique()}
+    column = max([best, *(name for name, join in joins.items() if 2 * len(join) >= len(joined))], key=standing)
+    joined = joins[column]
+    for name, join in joins.items():
+        is_rival = standing(name) == standing(column) and len(join) >= len(joined)
+        if standing(name) > standing(column) and ROW_NUMBER_COLUMN.fullmatch(column):
+            # The expression file may hold only a few of these ids, or only their numbers, as 3 for S3.
+            join = rows(table[name].str.replace(r"^\D+", "", regex=True))
+            is_rival = bool(join)
+        if is_rival and not join.items() <= joined.items():
+            raise InputError(
+                f"In {path.name}, both '{column}' and '{name}' hold ids such as {quoted(join, 3)}, in different rows. "
+                "Delete the column that does not name the samples of the expression file."
+            )
+    return column
+
+
 def align_samples(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[str]) -> pd.DataFrame:
     """One row for each id, empty where the table has none."""
-    column, _ = id_column(table, ids)
+    column = _column_to_join_on(table, ids, path)
     found = _match(ids.tolist(), table[column].tolist())
     if not found:
         raise InputError(

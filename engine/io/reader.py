@@ -16,7 +16,8 @@ from markerloom.engine.io.identity import identify_genes
 from markerloom.engine.io.matching import align_samples, id_column
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.samples import is_cls, numbered, read_samples, with_one_spelling, without_missing
-from markerloom.engine.io.scale import SCALE_REPAIRS, Scale, detect_scale, to_log
+from markerloom.engine.io.scale import SCALE_REPAIRS, Scale, to_log
+from markerloom.engine.io.scale_detection import detect_scale
 from markerloom.engine.io.tidy import orient, tidy
 from markerloom.engine.knowledge.paths import DEMO, DEMO_EXPRESSION, DEMO_NAME, DEMO_SAMPLES
 from markerloom.engine.limits import MOST_SAMPLES, memory_errors
@@ -38,8 +39,9 @@ def read_cohort(
         expression: A file, a folder of count files, or "demo" for the bundled leukaemia cohort.
         samples: A table with a row for each sample or patient, or a CLS file.
         platform: A table of probes and their genes. The bundled arrays are recognised without one.
-        scale: The scale of the values, where the detected one is wrong.
-        scale_if_unlogged: The scale to assume if the values are too large to be logged.
+        scale: The scale of the values, where they do not show it or the detected one is wrong.
+        scale_if_unlogged: The scale that a panel was trained on. It is assumed unless the values show another, and
+            values that might equally be logged are refused.
 
     Raises:
         InputError: If a file cannot be read without guessing.
@@ -53,9 +55,11 @@ def read_cohort(
     with memory_errors(f"reading {name}"):
         matrix = _annotated_matrix(paths["expression"], paths.get("samples"))
     repairs = matrix.repairs
-    scale = scale or matrix.scale or detect_scale(matrix.values, paths["expression"], scale_if_unlogged)
+    scale = scale or matrix.scale or detect_scale(matrix, paths["expression"], scale_if_unlogged)
     if scale in SCALE_REPAIRS:
         repairs.append(SCALE_REPAIRS[scale])
+    if scale in ("counts", "linear"):
+        _clear_negatives(matrix)
     genes = identify_genes(matrix.rows, paths.get("platform"), repairs)
 
     ids = matrix.rows.index
@@ -92,6 +96,20 @@ def checksum(path: Path) -> str:
         return hashlib.sha256("".join(map(checksum, files_in(path))).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _clear_negatives(matrix: Matrix) -> None:
+    """Raise negative amounts to zero, in place, and list them."""
+    if np.fmin.reduce(matrix.values, axis=None) >= 0:
+        return
+    is_negative = matrix.values < 0
+    row, column = np.unravel_index(is_negative.argmax(), is_negative.shape)
+    others = np.count_nonzero(is_negative) - 1
+    matrix.repairs.append(
+        f"Read as 0 the negative value {matrix.values[row, column]:g} for {matrix.rows.index[row]} in "
+        f"'{matrix.columns.index[column]}'{f', and {others:,} more' if others else ''}."
+    )
+    matrix.values[is_negative] = 0
 
 
 def _annotated_matrix(path: Path, samples: Path | None) -> Matrix:

@@ -22,6 +22,10 @@ PATIENT_COLUMN = re.compile(
     r"[ _.-]*(id|no\.?|nr\.?|num|number|#|code|barcode|identifier|uuid|name)",
     re.IGNORECASE,
 )
+SAMPLE_COLUMN = re.compile(r"(sample|specimen|array|library)[ _.-]*(id|name|no\.?|nr\.?|number|#|code)?", re.IGNORECASE)
+ROW_NUMBER_COLUMN = re.compile(
+    r"|#|x|n|((s|sr|sl|serial|row|line)[ _.]*)?(no|nr|num|number)\.?|row|index|unnamed(: 0)?|\.\.\.1", re.IGNORECASE
+)
 ABOUT_THE_TUMOUR = re.compile(
     r"stage|grade|subtype|pam50|histolog|(patholog(ic)?|clinical|path)_[tnm](_|$)|msi", re.IGNORECASE
 )

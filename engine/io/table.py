@@ -82,12 +82,25 @@ class Table:
         by_column = pa.concat_arrays([column.combine_chunks() for column in columns])
         return by_column.take(np.arange(len(by_column)).reshape(width, -1).T.ravel())
 
+    def column(self, position: int) -> list[str]:
+        """One column's cells, from the whole file."""
+        return [cell for block in self.blocks() for cell in self.cells(block)[position :: len(self.header)].to_pylist()]
+
+    def row(self, position: int) -> pa.Array:
+        """One row's cells."""
+        width = len(self.header)
+        rows = (
+            cells[at : at + width] for cells in map(self.cells, self.blocks()) for at in range(0, len(cells), width)
+        )
+        return next(islice(rows, position, None))
+
     def parse(self, block: bytes) -> pa.Table:
         """Text, in columns that are named by position."""
         names, ragged = [str(index) for index in range(len(self.header))], []
 
         def skip(row: pyarrow.csv.InvalidRow) -> str:
-            if row.text.strip(f'{self.separator} "') and not _COMMENT.match(row.text):
+            # HTSeq's totals, such as __no_feature, may lack the cell for a gene's name.
+            if row.text.strip(f'{self.separator} "') and not (_COMMENT.match(row.text) or row.text.startswith("__")):
                 ragged.append(row)
             return "skip"
 

@@ -8,73 +8,76 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Flags, Floats
+from markerloom.engine.arrays import Flags
 from markerloom.engine.errors import InputError, quoted
-from markerloom.engine.io.matrix import Matrix
-from markerloom.engine.io.samples import PATIENT_COLUMN
-from markerloom.engine.knowledge.genes import column_symbols, gene_descriptions, possible_symbols
+from markerloom.engine.io.label_rows import FEATURE_ID, IDS_TO_INSPECT, as_annotation, is_about_a_sample, label_rows
+from markerloom.engine.io.matrix import ANNOTATION, Matrix, not_a_number
+from markerloom.engine.io.numbers import NUMBER_LIKE
+from markerloom.engine.io.table import MISSING
+from markerloom.engine.knowledge.genes import column_symbols, gene_descriptions
 
 _SAMPLE_ID = r"(?i)TCGA[-._]\w\w[-._]\w{4}|GSM\d+"
-_PROBE_ID = r".*_(at|st)|ILMN_\d+|A_\d+_P\d+|ENS[A-Z]*G\d+.*"
 _TOTAL = r"(?i:(grand )?totals?:?|sum)"
 # HTSeq's and STAR's totals would distort the library size, and the _PAR_Y copies are always zero.
 _NOT_A_GENE = rf"__.*|N_(unmapped|multimapping|noFeature|ambiguous)|{_TOTAL}|.*_PAR_Y"
-_ABOUT_A_SAMPLE = re.compile(
-    r"y|(.*[ _.])?(class|label|target|group|outcome|status|response|responder|diagnosis|condition|type|subtype|stage|"
-    r"grade|age|sex|gender|batch|patient|subject|event|time|days|months|survival|relapse|os|pfs|dfs|rfs)s?([ _.].*)?",
-    re.IGNORECASE,
+# NanoString's control probes, whose brackets R turns into dots.
+_CONTROL = r"(?i)(POS|NEG)[-_. ][A-H]\d?([ _.(|]+[\d.]+\)?)?|NegProbe.*"
+_CODE_CLASS = re.compile(r"code[ _.]?class", re.IGNORECASE)
+_CONTROL_CLASS = r"(?i)(positive|negative|ligation|spike.?in|binding|purification)\d?"
+_STATISTIC = (
+    r"(log|log2|log10)?[ _.(]*(fc|fold[ _.-]?change)\)?|lfc(se)?|base[ _.]?mean[ab]?|ave[ _.]?expr|log[ _.]?cpm|"
+    r"(adj(usted)?[ _.]?)?[pq][ _.-]?val(ue)?|p[ _.-]?adj(usted)?|fdr|mean|median|average|avg|st[ _.]?dev|variance"
 )
-_IDS_TO_INSPECT = 300
-_ROWS_AT_THE_EDGE = 3
+# Any of these might name a sample, unless it follows a statistic.
+_SHORT_STATISTIC = r"(?i)t|b|f|z|p|lr|se|sd|cv|stat(istic)?|min|max"
 
 
 def orient(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> Matrix:
     """Turn the matrix if its rows look more like samples than its columns do."""
 
     def like_samples(ids: pd.Index) -> tuple[bool, bool, bool]:
-        some = ids[:: 1 + len(ids) // _IDS_TO_INSPECT]
-        gene_like = some.str.fullmatch(_PROBE_ID) | pd.notna(column_symbols(some.tolist()))
+        some = ids[:: 1 + len(ids) // IDS_TO_INSPECT]
+        gene_like = some.str.fullmatch(FEATURE_ID) | pd.notna(column_symbols(some.tolist()))
         return 2 * in_sample_table(ids) > len(ids), some.str.match(_SAMPLE_ID).mean() > 0.5, gene_like.mean() < 0.7
 
     rows, columns = like_samples(matrix.rows.index), like_samples(matrix.columns.index)
     # Failing all else, a column such as "class" or "age" shows that the rows are samples.
     names = [*matrix.rows.columns, *matrix.columns.index]
-    is_labelled = matrix.values.shape[1] > matrix.values.shape[0] and sum(map(_is_about_a_sample, names)) in range(
-        1, 20
-    )
+    is_labelled = matrix.values.shape[1] > matrix.values.shape[0] and sum(map(is_about_a_sample, names)) in range(1, 20)
     if rows > columns or (rows == columns and is_labelled):
         matrix = matrix.turned()
         return replace(matrix, repairs=[*matrix.repairs, "The samples were in rows, so the table was turned."])
     return matrix
 
 
-def _is_about_a_sample(name: str) -> bool:
-    is_gene = name.upper() in gene_descriptions() or name.startswith("gene")
-    return not is_gene and bool(_ABOUT_A_SAMPLE.fullmatch(name))
-
-
 def tidy(matrix: Matrix, path: Path, was_turned: bool) -> Matrix:
-    """Leave out empty samples and features, and move numbers that describe samples to their annotations."""
+    """Leave out what is no sample or no gene, and move numbers that describe samples to their annotations."""
+    _refuse_words_among_numbers(matrix, path, was_turned)
     values, features, samples, repairs = matrix.values, _named_features(matrix.rows), matrix.columns, [*matrix.repairs]
+    if (statistics := _statistics(samples.index)).any():
+        repairs.append(f"Left out statistics that are no samples: {quoted(samples.index[statistics], 10)}.")
+        values[:, statistics] = np.nan
     highest = np.fmax.reduce(values, axis=1, initial=np.nan)
     if np.isinf(highest).any() or np.isinf(np.fmin.reduce(values, axis=None, initial=0)):
         infinite = features.index[np.isinf(values).any(axis=1)]
         raise InputError(f"{path.name} holds infinity for {quoted(infinite)}. Leave such cells empty.")
     empty_features, empty_samples = np.isnan(highest), np.isnan(np.fmax.reduce(values, axis=0, initial=np.nan))
-    not_genes, labels = features.index.str.fullmatch(_NOT_A_GENE), _label_rows(matrix, was_turned) & ~empty_features
+    not_genes, controls = features.index.str.fullmatch(_NOT_A_GENE), _controls(features)
+    labels = label_rows(matrix, highest, was_turned) & ~(empty_features | not_genes | controls)
     totals = samples.index.str.fullmatch(_TOTAL)
     for text, ids in [
         ("Left out totals among the samples", samples.index[totals]),
-        ("Left out samples with no values", samples.index[empty_samples]),
+        ("Left out samples with no values", samples.index[empty_samples & ~statistics]),
         ("Left out features with no values", features.index[empty_features]),
         ("Left out totals and other rows that are no gene", features.index[not_genes]),
+        ("Left out control probes", features.index[controls]),
         ("Took as annotations of the samples, not as genes", features.index[labels]),
     ]:
         if named := [name for name in ids if name]:
             repairs.append(f"{text}: {quoted(named)}.")
-    for row in np.flatnonzero(labels):
-        samples = samples.assign(**{features.index[row]: [f"{value:.8g}" for value in values[row]]})
-    kept = ~(empty_features | not_genes | labels)
+    for row in np.flatnonzero(labels).tolist():
+        samples = samples.assign(**{features.index[row]: as_annotation(matrix, row).to_numpy()})
+    kept = ~(empty_features | not_genes | controls | labels)
     if not kept.any():
         raise InputError(f"{path.name} holds no expression values.")
     dropped = empty_samples | totals
@@ -95,41 +98,36 @@ def _named_features(features: pd.DataFrame) -> pd.DataFrame:
     return features.set_axis(features.index.where(~blank, features.iloc[:, 0].fillna("")))
 
 
-def _label_rows(matrix: Matrix, was_turned: bool) -> Flags:
-    """Outcomes coded as numbers. Left among the genes, they would be picked as perfect markers."""
-    ids, values = matrix.rows.index, matrix.values
-    labels = np.array([_is_about_a_sample(name) for name in ids.tolist()], bool)
-    sample = np.nan_to_num(values[:: 1 + len(values) // 50])
-    is_whole = (sample != np.rint(sample)).mean() <= 0.5
-    some = ids[:: 1 + len(ids) // _IDS_TO_INSPECT]
-    words_are_rare = 4 * sum(map(_is_a_word, some)) < len(some)
-
-    def describes_samples(name: str, row: Floats) -> bool:
-        # A table with a row for each sample often has clinical columns, and ER or PSA there need not be the gene.
-        is_gene = name.upper() in gene_descriptions() if was_turned else possible_symbols(name)
-        if is_gene or re.fullmatch(_PROBE_ID, name):
-            return False
-        distinct, stands_out = np.unique(row[~np.isnan(row)]), words_are_rare and _is_a_word(name)
-        is_integer = (distinct == np.rint(distinct)).all()
-        numbers_the_rows = is_integer and len(distinct) == len(row) >= 8 and np.ptp(distinct) == len(row) - 1
-        if was_turned and (stands_out or numbers_the_rows or (is_integer and PATIENT_COLUMN.fullmatch(name))):
-            return True
-        # Among counts a rare transcript looks coded too, but its id holds a number.
-        may_be_rare = is_whole and re.search(r"\d", name) and not stands_out
-        return is_integer and 2 <= len(distinct) <= len(row) // 4 and not may_be_rare
-
-    for inwards in (range(len(ids)), range(len(ids) - 1, -1, -1)):
-        misses = 0
-        for row in inwards:
-            labels[row] |= describes_samples(ids[row], values[row])
-            if (misses := misses + (not labels[row])) == _ROWS_AT_THE_EDGE:
-                break
-    return labels
+def _statistics(names: pd.Index) -> Flags:
+    """The columns that DESeq2, edgeR, limma or a spreadsheet put beside the samples."""
+    exact = np.array(names.str.fullmatch(f"(?i){_STATISTIC}"), bool)
+    for position in np.flatnonzero(names.str.fullmatch(_SHORT_STATISTIC)):
+        exact[position] = position > 0 and exact[position - 1]
+    # FC alone is also a tissue or a flow cell. Where all names hold a statistic, as P1_logFC does, they are samples.
+    within = names.str.fullmatch(rf"(?i)(.*[ _.:-])?(?!fc|lfc\d)({_STATISTIC})([ _.:(-].*)?")
+    return exact if 2 * (within & ~exact).sum() > (~exact).sum() else exact | within
 
 
-def _is_a_word(name: str) -> bool:
-    """Such as FollowUp or dead_5yr, unlike the ids of genes, probes and transcripts."""
-    return bool(re.search("[a-z]{4}", name)) and not possible_symbols(name)
+def _controls(features: pd.DataFrame) -> Flags:
+    controls = np.array(features.index.str.fullmatch(_CONTROL), bool)
+    for name, classes in features.items():
+        if _CODE_CLASS.fullmatch(name):
+            controls |= classes.str.fullmatch(_CONTROL_CLASS).to_numpy(bool)
+    return controls
+
+
+def _refuse_words_among_numbers(matrix: Matrix, path: Path, was_turned: bool) -> None:
+    """A sample or gene whose first cells hold a word was taken for a column of text, and would be lost."""
+    for name, cells in (matrix.columns if was_turned else matrix.rows).items():
+        is_feature = name in gene_descriptions() or re.fullmatch(FEATURE_ID, name)
+        if ANNOTATION.fullmatch(name) or (was_turned and not is_feature):
+            continue
+        distinct = cells[~cells.isin(MISSING)].dropna().drop_duplicates()
+        is_number = distinct.str.fullmatch(NUMBER_LIKE.pattern)
+        words, numbers = distinct[~is_number], distinct[is_number]
+        # A few small whole numbers are codes, such as chromosomes or staining scores.
+        if 1 <= len(words) <= 3 and (numbers.str.len() > 2).sum() >= 3:
+            raise not_a_number(path, words.iloc[0], words.index[0], name)
 
 
 def _keep_rows(values: np.ndarray, kept: Flags) -> np.ndarray:

@@ -9,6 +9,9 @@ import pandas as pd
 
 from markerloom.engine.knowledge.paths import BUNDLE
 
+ARRAY_PROBE = r".*_(at|st)|ILMN_\d+|A_\d+_P\d+"
+# NA is also an old name of XK, and eGFR is the kidneys' filtration rate.
+_NO_GENE = re.compile(r"(?i:n/?a|nan|null|none)|eGFR")
 _ENSEMBL = re.compile(r"(ENSG\d+)(\.\d+)?")
 _SERIAL = re.compile(r"([A-Za-z]{1,2})\d+")
 ENTREZ_HEADING = re.compile(r".*(entrez|ncbi|gene[ _.]?id)", re.IGNORECASE)
@@ -45,6 +48,8 @@ def possible_symbols(identifier: str, numbers_are_entrez: bool = False) -> list[
 
     A bare number matches nothing unless vouched for, since row numbers and probe numbers look just like Entrez ids.
     """
+    if _NO_GENE.fullmatch(identifier.strip()):
+        return []
     key = identifier.strip().upper()
     if key.isdecimal():
         return _symbols_by("entrez").get(key, []) if numbers_are_entrez else []
@@ -72,6 +77,9 @@ def _from_parts(key: str, numbers_are_entrez: bool) -> list[str]:
     parts = [part for part in re.split(r"\||\s*\(|\)$|(?<=\d)[_:](?=[A-Z])|[_:](?=ENSG)", key) if part]
     has_stable_id = any(part.isdecimal() or _ENSEMBL.fullmatch(part) for part in parts)
     if len(parts) < 2 or not has_stable_id or not ("|" in key or "(" in key or "ENSG" in key):
+        return []
+    # Brackets also hold concentrations and copy numbers, so a number there needs a gene's name beside it.
+    if "(" in key and "|" not in key and not any(map(possible_symbols, parts)):
         return []
     claims = [set(found) for part in parts if (found := possible_symbols(part, numbers_are_entrez=True))]
     return sorted(set.intersection(*claims) or set.union(*claims)) if claims else []

@@ -59,3 +59,15 @@ def test_downloading(mirror, page):
     page.get_by_label("Name or accession").fill("Mine")
     page.get_by_role("button", name="Download", exact=True).click()
     expect(page.locator("#form-gene-sets")).to_have_value(re.compile(r"Mine\.gmt$"))
+
+
+def test_an_unclear_scale_is_asked_for_and_answered(page, upload, tmp_path):
+    cycles = np.random.default_rng(0).normal(28, 2, (20, 6)).round(2)
+    rows = ["\t".join([f"g{index}", *map(str, row)]) for index, row in enumerate(cycles)]
+    (tmp_path / "plate.tsv").write_text("\n".join(["gene\ta\tb\tc\td\te\tf", *rows]))
+    page.get_by_role("button", name="Import a cohort").click()
+    upload(expression=tmp_path / "plate.tsv")
+    expect(page.get_by_text("Say which scale it is under Scale")).to_be_visible(**SLOW)
+    page.locator("#import-scale").select_option("ct")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("converted them to 40 - Ct")).to_be_visible(**SLOW)
