@@ -15,7 +15,7 @@ from markerloom.components.gene_network import links_among
 from markerloom.components.palette import HIGH, HIGHLIGHT, LOW, NEUTRAL, class_colours, diverging
 from markerloom.engine.knowledge.layers import PANEL_PAIR
 from markerloom.engine.prediction.batches import Batch
-from markerloom.engine.prediction.calls import NO_CALL, NO_SIGNAL, UNCHECKED
+from markerloom.engine.prediction.calls import NO_CALL, UNCHECKED
 from markerloom.engine.runs.folder import Run
 
 NETWORK = "own-network"
@@ -36,9 +36,9 @@ class Patient:
     @cached_property
     def result(self) -> pd.Series:
         result = self.rows("predictions").iloc[0].copy()
-        # The held-out calls were made before the verdict was known.
-        if self.run.summary.is_chance and result["call"] != NO_CALL:
-            result["call"], result["reason"] = NO_CALL, NO_SIGNAL
+        # New samples may have been scored before the verdict was known.
+        if self.run.summary.withheld and result["call"] != NO_CALL:
+            result["call"], result["reason"] = NO_CALL, self.run.summary.withheld
         return result
 
     @property

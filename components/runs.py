@@ -17,6 +17,9 @@ FINDINGS = {
     "clinical": ("warn", "Like clinical data"),
     "unclear": ("warn", "Unclear"),
     "chance": ("bad", "No better than chance"),
+    "confounded": ("bad", "Confounded"),
+    "unjudged": ("warn", "Cannot be judged"),
+    "small": ("warn", "Too few patients"),
 }
 
 

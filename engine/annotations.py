@@ -12,7 +12,7 @@ from markerloom.engine.runs.request import Request
 
 MOST_CLASSES = 20
 _OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
-_NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
+NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
 _STAGE = r"(?i)^(?:stage)?[ _]*(IV|I{1,3}|[1-4]) ?(?:[A-C][1-3]?)?$"
 STAGE_GROUPS = {
     "numbered": {numeral: f"Stage {numeral}" for numeral in ("I", "II", "III", "IV")},
@@ -82,7 +82,7 @@ def suggested_reference(samples: pd.DataFrame) -> str | None:
     columns = [column for column in outcome_columns(samples) if not re.search("subtype|pam50", column, re.IGNORECASE)]
     for column in sorted(columns, key=lambda name: "tissue" not in name.casefold()):
         for value in samples[column].dropna().unique():
-            if _NORMAL.fullmatch(value):
+            if NORMAL.fullmatch(value):
                 return f"{column}={value}"
     return None
 

@@ -1,6 +1,6 @@
 """The one error that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pydantic import ValidationError
 
@@ -14,6 +14,11 @@ def quoted(items: Iterable[object], limit: int = 5) -> str:
     texts = [f"'{item}'" for item in items]
     rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + rest
+
+
+def joined(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def invalid_setting(error: ValidationError) -> InputError:

@@ -28,14 +28,21 @@ def fit_panel(task: Task, recipe: Recipe) -> Fit:
     if len(absent := np.setdiff1d(np.arange(len(task.classes)), task.labels)):
         raise InputError(f"A training part has no sample of {quoted(task.classes[absent])}. Drop or merge that class.")
     method.check_reference(task.reference.sum(), "Mark them with `reference`.")
-    training = Training.prepare(task, recipe.exclude)
+    training = all_genes = Training.prepare(task, recipe.exclude)
+    if recipe.candidates:
+        training = all_genes.among([*recipe.candidates, *recipe.include])
     module, _, function = method.function.partition(":")
     selection = getattr(import_module(f"markerloom.engine.methods.{module}"), function)(training, recipe, settings)
     if recipe.include:
         selection = _with_forced_genes(selection, training, recipe)
     size = max(recipe.size or selection.size, len(recipe.include))
     panel = Panel.fit(selection.features[:size], selection.values[:, :size], training.labels, training.classes)
-    return Fit(training, selection, _calibrated(panel, training, selection, recipe) if recipe.calibrate else panel)
+    if recipe.calibrate:
+        panel = _calibrated(panel, training, selection, recipe)
+        if recipe.profile:
+            profile = Profile.fit(all_genes, panel.gene_names, all_genes.left_out(task))
+            panel = panel.model_copy(update={"profile": profile})
+    return Fit(training, selection, panel)
 
 
 def _calibrated(panel: Panel, training: Training, selection: Selection, recipe: Recipe) -> Panel:
@@ -43,7 +50,6 @@ def _calibrated(panel: Panel, training: Training, selection: Selection, recipe: 
     fitted = {
         "sharpness": sharpness(training, candidates, len(panel.features), recipe.seed),
         "log_priors": np.log(np.bincount(training.labels) / len(training.labels)).tolist(),
-        "profile": Profile.fit(training, panel.gene_names),
     }
     return panel.model_copy(update=fitted)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from markerloom.engine.annotations import (
     as_numbers,
     column_of,
+    group_stages,
     outcome_columns,
     patient_column,
     patient_ids,
@@ -18,6 +19,7 @@ from markerloom.engine.arrays import Flags
 from markerloom.engine.cohort import Cohort
 from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.barcodes import parse_barcodes
+from markerloom.engine.left_out import left_out_kinds
 from markerloom.engine.methods.registry import Method
 from markerloom.engine.prediction.calls import NO_CALL
 from markerloom.engine.replicates import link_patients
@@ -26,13 +28,14 @@ from markerloom.engine.task import Task
 from markerloom.engine.validation.folds import Fold
 
 FEWEST_PATIENTS = 3
+_ABSENCE = r"(?i)^(?:0|no|not|non\w*|false|wt|wild.?type)\b|\b(?:normal|healthy|control|benign|neg|negative)\b|-$"
 
 
 def build_task(cohort: Cohort, request: Request) -> Task:
     # Samples are sorted by id, so that the folds do not depend on the order of the files.
     samples = cohort.samples.sort_index()
     expression = cohort.expression.loc[samples.index]
-    labels = select_classes(column_of(samples, request.label, "label"), request)
+    labels = select_classes(written := column_of(samples, request.label, "label"), request)
     if labels.nunique() < 2:
         found = f"only one class, {quoted(labels.dropna().unique())}" if labels.nunique() else "no labelled samples"
         raise InputError(f"The column '{request.label}' has {found}. Choose an outcome with at least two classes.")
@@ -55,7 +58,8 @@ def build_task(cohort: Cohort, request: Request) -> Task:
             f"validate. Leave a class out with --drop CLASS, or join it to another with --merge CLASS=OTHER."
             + (f" The patients are those of '{column}'; --patient names another column." if column else "")
         )
-    return Task.build(expression, labels, cohort.genes, patients, _reference_mask(samples, request.reference))
+    kinds = left_out_kinds(expression, samples, labels, group_stages(written, request.stages), patients)
+    return Task.build(expression, labels, cohort.genes, patients, _reference_mask(samples, request.reference), kinds)
 
 
 def check_reference(cohort: Cohort, task: Task, folds: Sequence[Fold], request: Request, method: Method) -> None:
@@ -80,6 +84,18 @@ def clinical_table(cohort: Cohort, task: Task, request: Request) -> pd.DataFrame
         numbers = as_numbers(values)
         table[name] = values.fillna("").astype(object) if numbers is None else numbers
     return pd.DataFrame(table) if table else None
+
+
+def positive_class(task: Task, name: str | None) -> int | None:
+    """The class that sensitivity is about. Of two, it is the one that does not read as the absence of something."""
+    classes = pd.Index(task.classes, dtype="str")
+    if name is not None:
+        if not (
+            found := np.flatnonzero(classes == name if name in classes else classes.str.casefold() == name.casefold())
+        ).size:
+            raise InputError(f"The positive class '{name}' is not one of the outcome's, {quoted(classes, 20)}.")
+        return int(found[0])
+    return None if len(classes) > 2 else int(list(classes.str.contains(_ABSENCE)) != [False, True])
 
 
 def only_outcome(cohort: Cohort) -> str:

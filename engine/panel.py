@@ -18,15 +18,16 @@ from markerloom.engine.io.text import read_errors
 from markerloom.engine.limits import check_size
 from markerloom.engine.logistic import Logistic
 from markerloom.engine.methods.base import Removal
+from markerloom.engine.migration import migrated_panel
 from markerloom.engine.prediction.suitability import Profile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Beyond this lead in log-odds, scores are compressed so that probabilities never round to a tie at 1.
 _CERTAIN = 12
 
 
 class Origin(BaseModel, frozen=True, allow_inf_nan=False):
-    """The run that a panel came from, and how it read its cohort."""
+    """The run that a panel came from, and how it read its cohort. `withheld` says why it may make no calls."""
 
     cohort: str
     label: str
@@ -35,7 +36,7 @@ class Origin(BaseModel, frozen=True, allow_inf_nan=False):
     merge: dict[str, str]
     auc: float
     auc_interval: tuple[float, float]
-    is_chance: bool
+    withheld: str
 
 
 class Recalibration(BaseModel, frozen=True, allow_inf_nan=False):
@@ -87,6 +88,9 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
             ]
             if {gene for feature in self.features for gene in feature.genes} != set(profile.genes):
                 raise ValueError("The profile is of other genes.")
+            marks, places = len(profile.landmarks), profile.reference.places if profile.reference else []
+            if max(places, default=-1) >= marks or (profile.resemblance and not profile.resemblance.fits(marks)):
+                raise ValueError("The profile is of other landmarks.")
         if classes < 2 or min(self.spreads) <= 0 or any(np.shape(part) != shape for part, shape in shapes):
             raise ValueError("The parts of the panel do not fit together.")
         return self
@@ -110,8 +114,8 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
             check_size(path.stat().st_size, path)
             stored = path.read_bytes()
         try:
-            if json.loads(stored)["format_version"] <= FORMAT_VERSION:
-                return cls.model_validate_json(stored)
+            if (parts := json.loads(stored))["format_version"] <= FORMAT_VERSION:
+                return cls.model_validate(migrated_panel(parts))
         except ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{path.name} is not a panel, or is damaged. Give the panel.json of a run.") from None
         raise InputError(f"{path.name} was made by a newer Markerloom. Upgrade to use it.")

@@ -1,6 +1,5 @@
 """Checks of a cohort before any run: its main axes of variation, odd samples and confounded batches."""
 
-import re
 from itertools import product
 
 import numpy as np
@@ -8,23 +7,27 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from markerloom.engine.annotations import outcome_columns
+from markerloom.engine.arrays import Floats
+from markerloom.engine.technical_columns import is_technical
 
 VARIABLE_FEATURES = 2000
 OUTLIER_DEVIATIONS = 4
 DUPLICATE_CORRELATION = 0.995
 CONFOUNDED = 0.3
-_BATCH_COLUMN = re.compile(
-    r"batch|flow ?cell|\b(plate|cent(er|re)|site|hospital|institution|lab|source|run|lane|scan|date)s?\d*\b",
-    re.IGNORECASE,
-)
+
+
+def variable_features(values: Floats) -> tuple[Floats, Floats]:
+    """The features that vary most, centred and with zero in their gaps, and their means."""
+    chosen = pd.DataFrame(
+        values[:, pd.DataFrame(values).var().fillna(0).nlargest(VARIABLE_FEATURES).index], dtype=float
+    )
+    means = chosen.mean().fillna(0).to_numpy()
+    return np.nan_to_num(chosen.to_numpy() - means), means
 
 
 def sample_quality(expression: pd.DataFrame) -> tuple[pd.DataFrame, list[float]]:
     """Each sample's principal components and likeness to the others, and the components' shares of variance."""
-    values = expression.to_numpy()
-    values = values[:, np.argsort(-np.nanvar(values, axis=0))[:VARIABLE_FEATURES]].astype(np.float64)
-    means = np.nanmean(values, axis=0)
-    centred = np.nan_to_num(values - means)
+    centred, means = variable_features(expression.to_numpy())
     is_wide = len(centred) <= centred.shape[1]
     variances, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
     leading, axes = np.maximum(np.resize(variances[::-1], 2), 0), vectors[:, [-1, -min(2, len(vectors))]]
@@ -54,7 +57,7 @@ def associations(samples: pd.DataFrame) -> pd.DataFrame:
     others = [
         name
         for name, values in samples.items()
-        if name in outcomes or (_is_batch(name) and values.nunique() <= values.count() / 2)
+        if name in outcomes or (is_technical(name) and values.nunique() <= values.count() / 2)
     ]
     for outcome, other in (pair for pair in product(outcomes, others) if pair[0] != pair[1]):
         counts = samples.groupby([outcome, other]).size().unstack(fill_value=0).to_numpy()
@@ -63,7 +66,7 @@ def associations(samples: pd.DataFrame) -> pd.DataFrame:
             statistic = ((counts - expected) ** 2 / expected).sum()
             strength = np.sqrt(statistic / counts.sum() / (min(counts.shape) - 1))
             p = chdtrc(np.prod(np.subtract(counts.shape, 1)), statistic)
-            rows.append((outcome, other, strength, p, _is_batch(other)))
+            rows.append((outcome, other, strength, p, is_technical(other)))
     types = {"outcome": "str", "column": "str", "strength": float, "p": float, "is_batch": bool}
     return pd.DataFrame(rows, columns=list(types)).astype(types)
 
@@ -75,17 +78,6 @@ def batch_warnings(related: pd.DataFrame) -> list[str]:
         f"The column '{name}' goes with the outcome, so a panel may detect it in place of the biology."
         for name in batches["column"]
     ]
-
-
-def warnings_for(labels: pd.Series, samples: pd.DataFrame) -> list[str]:
-    """For a run's own classes, after any were dropped or merged."""
-    batches = [name for name in samples if _is_batch(name) and name != labels.name]
-    related = associations(samples.loc[labels.index, batches].join(labels))
-    return batch_warnings(related[related["outcome"] == labels.name])
-
-
-def _is_batch(column: str) -> bool:
-    return bool(_BATCH_COLUMN.search(re.sub("_|(?<=[a-z])(?=[A-Z])", " ", column)))
 
 
 def _correlations(rows: np.ndarray) -> np.ndarray:

@@ -26,7 +26,8 @@ class Task:
         columns: The user's feature ids, sorted by gene so that the file's order cannot matter.
         names: Each column's gene symbol, or its own id where none is known.
         gene_numbers: Equal for the columns of one gene.
-        labels: Positions in `classes`; `UNLABELLED` for samples that only serve as reference.
+        labels: Positions in `classes`; `UNLABELLED` for samples that only serve as reference, or were left out.
+        kinds: The kind of each sample that was left out, such as normal tissue; empty for the rest.
     """
 
     values: Floats
@@ -38,6 +39,7 @@ class Task:
     labels: Ints
     patients: Ints
     reference: Flags
+    kinds: Texts
 
     @classmethod
     def build(
@@ -47,8 +49,9 @@ class Task:
         genes: Mapping[Any, Any] | pd.Series | None = None,
         groups: ArrayLike | None = None,
         reference: ArrayLike | None = None,
+        kinds: pd.Series | None = None,
     ) -> Task:
-        """Check and order the inputs. Samples with no label are left out, unless they are reference."""
+        """Check and order the inputs. Samples with no label are dropped, unless they are reference or have a kind."""
         labels, classes = pd.factorize(_one_per_sample(y, x, "y"), sort=True)
         if len(classes) < 2:
             found = f"only one class, {quoted(classes)}" if len(classes) else "no labelled samples"
@@ -66,7 +69,8 @@ class Task:
         # pandas builds an index's lookup table on first use, which is not safe from several threads at once.
         columns.get_indexer(columns[:1])
         values = x.to_numpy(np.float32, na_value=np.nan)
-        rows = np.flatnonzero((labels != UNLABELLED) | is_reference)
+        kind = np.full(len(x), "", object) if kinds is None else kinds.to_numpy(object, na_value="")
+        rows = np.flatnonzero((labels != UNLABELLED) | is_reference | (kind != ""))
         values = values[rows].take(order, axis=1)
         if np.isinf(values).any():
             infinite = columns[np.isinf(values).any(axis=0)]
@@ -81,6 +85,7 @@ class Task:
             labels=labels[rows],
             patients=patients[rows],
             reference=is_reference[rows],
+            kinds=kind[rows],
         )
 
     @property
@@ -89,15 +94,21 @@ class Task:
 
     def find_genes(self, typed: Sequence[str]) -> tuple[str, ...]:
         """The task's names for genes typed as symbols, aliases or column ids."""
+        found, absent = self.look_up(typed)
+        if absent:
+            raise InputError(f"The cohort does not measure {quoted(absent)}. Check the spelling.")
+        return found
+
+    def look_up(self, typed: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
+        """The task's names for those of these genes that it measures, and the rest as they were typed."""
         if not typed:
-            return ()
+            return (), []
         known = dict(zip(self.columns, self.names, strict=True)) | dict(zip(self.names, self.names, strict=True))
         found = [
             known.get(name) or known.get(symbol) for name, symbol in zip(typed, approved_symbols(typed), strict=True)
         ]
-        if absent := [name for name, gene in zip(typed, found, strict=True) if gene is None]:
-            raise InputError(f"The cohort does not measure {quoted(absent)}. Check the spelling.")
-        return tuple(dict.fromkeys(filter(None, found)))
+        absent = [name for name, gene in zip(typed, found, strict=True) if gene is None]
+        return tuple(dict.fromkeys(filter(None, found))), absent
 
     def patients_by_class(self) -> Ints:
         return np.array([len(np.unique(self.patients[self.labels == label])) for label in range(len(self.classes))])
@@ -110,18 +121,7 @@ class Task:
             labels=self.labels[rows],
             patients=self.patients[rows],
             reference=self.reference[rows],
-        )
-
-    def among(self, candidates: Sequence[str]) -> Task:
-        kept = pd.Index(self.names).isin(candidates) | self.columns.isin(candidates)
-        if not kept.any():
-            raise InputError(f"The cohort measures none of the candidate genes, such as {quoted(candidates, 3)}.")
-        return replace(
-            self,
-            values=self.values[:, kept],
-            columns=self.columns[kept],
-            names=self.names[kept],
-            gene_numbers=self.gene_numbers[kept],
+            kinds=self.kinds[rows],
         )
 
     def frame(self, rows: Ints) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The fitted preparation that every method starts from: filters, probe choice, gap filling and scaling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -65,6 +65,26 @@ class Training:
             reference=_filled(task.values[reference].take(kept, axis=1), means[kept]),
             in_reference=task.reference[labelled],
         )
+
+    def among(self, names: Sequence[str]) -> Training:
+        if not len(kept := np.unique(self.positions(names))):
+            raise InputError("No candidate gene varies between the training samples, so none can be selected.")
+        return replace(
+            self,
+            values=self.values[:, kept],
+            names=self.names[kept],
+            columns=self.columns[kept],
+            means=self.means[kept],
+            reference=self.reference[:, kept],
+        )
+
+    def left_out(self, task: Task) -> dict[str, Floats]:
+        """The values of each kind of sample that the task leaves out, in these columns."""
+        columns = task.columns.get_indexer(self.columns)
+        return {
+            kind: _filled(task.values[np.ix_(task.kinds == kind, columns)], self.means)
+            for kind in sorted(set(task.kinds) - {""})
+        }
 
     @cached_property
     def spreads(self) -> Floats:

@@ -30,7 +30,7 @@ def run(
     setting: Annotated[list[str] | None, option("A setting from 'markerloom methods'.", "NAME=VALUE")] = None,
     include: Annotated[list[str] | None, option("Genes to force into the panel.", "GENE,GENE")] = None,
     permutations: Annotated[
-        int | None, option("Label shuffles for the verdict: 0 skips it; by default, until the answer is clear.", "N")
+        int | None, option("Label shuffles for the verdict: 0 skips it; by default, 19 or 39.", "N")
     ] = None,
 ) -> None:
     """Select a panel, validate it and write a run folder."""
@@ -113,14 +113,25 @@ def _digest(summary: Summary) -> str:
         *(f"Note: {repair}" for repair in summary.cohort.repairs),
         f"Outcome: {summary.request.label} ({sizes}), from {summary.cohort.patients} patients",
         f"Device: {summary.device}",
-        f"Panel ({len(summary.panel)} {summary.unit}): {', '.join(summary.panel)}",
+        f"Panel ({len(summary.panel)} {summary.unit}): {', '.join(map(summary.marked, summary.panel))}",
         f"Out-of-fold AUC {validation.auc:.3f} (95% interval {low:.2f} to {high:.2f}), "
         f"balanced accuracy {validation.balanced_accuracy:.2f}, stability {validation.stability:.2f}",
     ]
+    if validation.sensitivity is not None:
+        lines.append(
+            f"For {validation.positive}: sensitivity {validation.sensitivity:.2f}, "
+            f"specificity {validation.specificity:.2f}"
+        )
+    if validation.clinical_auc is not None:
+        lines.append(f"The clinical columns alone: AUC {validation.clinical_auc:.3f}")
     if validation.graph_auc is not None:
         lines.append(f"The graph network's own out-of-fold AUC: {validation.graph_auc:.3f}")
     if summary.caveat:
         lines.append(summary.caveat)
     if summary.verdict:
         lines.append(summary.verdict.sentence)
+    if summary.withheld:
+        lines.append(f"No calls are made, because {summary.withheld}.")
+    elif summary.reference_genes:
+        lines.append(f"Reference genes to measure with it: {', '.join(summary.reference_genes)}")
     return "\n".join(lines)

@@ -33,12 +33,21 @@ def request_fields(
     ] = None,
     drop: Annotated[list[str] | None, option("Leave a class out. May be repeated.", "CLASS")] = None,
     merge: Annotated[list[str] | None, option("Rename a class or join it to another.", "CLASS=NEW")] = None,
+    positive: Annotated[str | None, option("The class that sensitivity is about.", "CLASS")] = None,
+    batch: Annotated[
+        list[str] | None, option("A technical column, within whose groups the signal must hold.", "COLUMN")
+    ] = None,
+    not_batch: Annotated[list[str] | None, option("A column that looks technical, but is biology.", "COLUMN")] = None,
     clinical: Annotated[
         list[str] | None, option("Columns such as age, to score alone as a baseline.", "COLUMN")
     ] = None,
     network: Annotated[Path | None, option("A network of your own, added to the bundled layers.", "FILE")] = None,
     gene_sets: Annotated[list[Path] | None, option("A GMT library to add to the enrichment.", "FILE")] = None,
     candidates: Annotated[Path | None, option("A list of the only genes to choose from.", "FILE")] = None,
+    prespecified: Annotated[
+        bool,
+        typer.Option("--prespecified", help="The candidates and forced genes were fixed before seeing these samples."),
+    ] = False,
     size: Annotated[int | None, option("The panel's size; the method chooses if not given.", "K")] = None,
     exclude: Annotated[list[str] | None, option("Genes to keep out of the panel.", "GENE,GENE")] = None,
     folds: Annotated[int, option("Folds of the validation.", "N")] = DEFAULT_FOLDS,
@@ -56,10 +65,14 @@ def request_fields(
         "stages": stages,
         "drop": drop or [],
         "merge": assignments(merge, "--merge"),
+        "positive": positive,
+        "batch": batch or [],
+        "not_batch": not_batch or [],
         "clinical": clinical or [],
         "network": absolute(network),
         "gene_sets": [absolute(path) for path in gene_sets or ()],
         "candidates": absolute(candidates),
+        "prespecified": prespecified,
         "size": size,
         "exclude": listed(exclude),
         "folds": folds,

@@ -23,6 +23,7 @@ GREEDY_STEPS = 50
 NOISE_FLOOR = 0.35
 # Separations measured on the training part shrink on new samples, so the AUC is forecast from a part of them.
 OPTIMISM = 0.45
+_GENES_TO_INSPECT = 500
 SIZES = np.array([1, 2, 3, 4, 5, 7, 10, 15, 20, 30])
 NEGLIGIBLE_AUC = 0.003
 # Noisy inner folds cannot tell one gene from ten, so a smaller panel than this also needs an ample forecast.
@@ -69,8 +70,8 @@ def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[
     samples, genes = values.shape
     centred, targets = values - values.mean(axis=0), class_targets(labels)
     variances = np.maximum(np.einsum("sg,sg->g", centred, centred) / samples, 1e-12)
-    floor = np.float32(NOISE_FLOOR * np.median(variances))
     covariances = np.abs(centred.T @ targets) / samples
+    floor = np.float32(NOISE_FLOOR * _typical_variance(values, variances, covariances.max(axis=1)))
     pool = take_turns(covariances / np.sqrt(variances + floor)[:, None], POOL)
     pool = np.r_[forced, pool[~np.isin(pool, forced)]]
     x, variances, covariances = centred.take(pool, axis=1), variances[pool], covariances[pool]
@@ -95,6 +96,26 @@ def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[
     )
     rest = np.delete(np.arange(len(pool)), chosen)
     return pool[np.r_[chosen, rest]], np.r_[gains, np.zeros(len(rest))]
+
+
+def _typical_variance(values: Floats, variances: Floats, covariances: Floats) -> float:
+    """The variance that measurement noise is reckoned from, which erratic genes must not raise."""
+    step = 1 + len(variances) // _GENES_TO_INSPECT
+    typical = float(np.median(variances))
+    # A gene that drops out to zero varies hugely, and that says nothing of the noise in genes that are detected.
+    if (zeros := values[:, ::step] == 0).mean() > 0.05:
+        detected = np.ma.masked_array(values[:, ::step], zeros)[:, (~zeros).sum(axis=0) > 1]
+        typical = min(typical, float(np.ma.median(detected.var(axis=0, ddof=1)))) if detected.size else typical
+    explained = covariances**2 / variances
+    best, favoured = (
+        np.argpartition(-merit, min(3, len(merit) - 1))[:3]
+        for merit in (explained, covariances**2 / (variances + NOISE_FLOOR * typical))
+    )
+    # Where the floor would bury genes that stand well above chance, their own variance shows that it is too high.
+    by_chance = 2 * np.log(max(len(variances), 2)) / len(values)
+    if explained[best].mean() > max(by_chance, 1.4 * explained[favoured].mean()):
+        return min(typical, float(np.median(variances[best])))
+    return typical
 
 
 def _teacher_means(x: Floats, variances: Floats, targets: Floats, labels: Ints) -> Floats:

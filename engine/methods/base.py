@@ -21,7 +21,8 @@ NEVER = np.iinfo(np.int32).max
 class Recipe:
     """Everything but the data that decides a fit and its evidence.
 
-    `include` and `exclude` force genes in and out, by name. `gene_sets` are the user's own libraries.
+    `include` and `exclude` force genes in and out, by name, and `candidates` are the only others to choose from.
+    `gene_sets` are the user's own libraries. A panel needs its `profile` of the training samples only to make calls.
     """
 
     method: str
@@ -33,7 +34,9 @@ class Recipe:
     scale: str = "log"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    candidates: tuple[str, ...] = ()
     calibrate: bool = True
+    profile: bool = True
     gene_sets: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     @property

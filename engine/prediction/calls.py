@@ -13,11 +13,12 @@ from markerloom.engine.arrays import Flags, Floats, Ints
 from markerloom.engine.features import Gene
 from markerloom.engine.panel import Panel
 from markerloom.engine.prediction.common_scale import on_likeliest_scale
+from markerloom.engine.prediction.suitability import FEWEST_LANDMARKS
+from markerloom.engine.runs.summary import NO_CALL
 
-NO_CALL = "no call"
 TOO_CLOSE = "it is too close to call"
-NO_SIGNAL = "the panel has not been shown to beat chance"
-UNCHECKED = "too few genes beside the panel's to check the scale and tissue"
+UNKNOWN_SCALE = "it has no reference genes to show its scale, and no scale was stated"
+UNCHECKED = "too few genes beside the panel's to check the tissue"
 MOST_MISSING = 0.2
 # The likeliest class must be at least this many times as likely as the next.
 CLEAR_ODDS = 2
@@ -27,7 +28,7 @@ CLEAR_ODDS = 2
 class Calls:
     """`table` has `sample`, `call`, `reason` and `p_CLASS`; `contributions` has a row for each sample and feature.
 
-    `unchecked` names the samples with too few other genes to show their scale and tissue.
+    `unchecked` names the samples with too few other genes to show their tissue.
     """
 
     table: pd.DataFrame
@@ -59,27 +60,30 @@ def on_training_scale(panel: Panel, x: pd.DataFrame, symbols: pd.Series, genes: 
     return panel.recalibration.slope * values + [panel.recalibration.offsets.get(gene.name, np.nan) for gene in genes]
 
 
-def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series) -> Calls:
+def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series, scale_is_stated: bool = False) -> Calls:
+    """A sample with no genes that show its scale is called only if `scale_is_stated`."""
     profile = panel.checked_profile()
     values = on_training_scale(panel, x, symbols, profile.genes)
-    statistics = profile.statistics(on_training_scale(panel, x, symbols, profile.landmarks))
+    landmarks = on_training_scale(panel, x, symbols, profile.landmarks)
+    levels, faults = profile.examine(landmarks)
     measured = pd.DataFrame(values, columns=[gene.column for gene in profile.genes])
     probabilities = panel.probabilities(measured)
     calls, gaps = probabilities.argmax(axis=1), np.isnan(values)
-    levelled = panel.probabilities(measured.sub(statistics["level"].fillna(0), axis="index")).argmax(axis=1)
-    has_landmarks, rescaled = statistics["level"].notna().to_numpy(), measured.copy()
-    rescaled.loc[~has_landmarks] = on_likeliest_scale(profile, values[~has_landmarks])
+    levelled = panel.probabilities(measured.sub(np.nan_to_num(levels), axis="index")).argmax(axis=1)
+    shows_scale, rescaled = ~np.isnan(levels), measured.copy()
+    rescaled.loc[~shows_scale] = on_likeliest_scale(profile, values[~shows_scale])
     is_clear, is_clear_rescaled = (_is_clear(each, calls) for each in (probabilities, panel.probabilities(rescaled)))
 
     def reason(row: int) -> str:
         if gaps[row].mean() > MOST_MISSING:
             absent = [gene.name for gene, gap in zip(profile.genes, gaps[row], strict=True) if gap]
             return f"it lacks {len(absent)} of the panel's {len(profile.genes)} genes ({', '.join(absent[:6])})"
-        fault = profile.profile_fault(statistics.iloc[row])
-        if fault := fault or profile.panel_fault(values[row], calls[row], has_landmarks[row]):
+        if fault := faults[row] or profile.panel_fault(values[row], calls[row], shows_scale[row]):
             return fault
-        if panel.origin and panel.origin.is_chance:
-            return NO_SIGNAL
+        if panel.origin and panel.origin.withheld:
+            return panel.origin.withheld
+        if not (shows_scale[row] or scale_is_stated):
+            return UNKNOWN_SCALE
         # A call that a change of overall level would overturn rests on that level, and not on the panel.
         if not is_clear[row] or levelled[row] != calls[row]:
             return TOO_CLOSE
@@ -91,7 +95,8 @@ def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series) -> Calls:
     )
     table[[f"p_{name}" for name in panel.classes]] = np.where(gaps.all(axis=1, keepdims=True), np.nan, probabilities)
     table = table.assign(reason=reasons, missing_genes=gaps.sum(axis=1))
-    return Calls(table, _contributions(panel, measured, probabilities, x.index), x.index[~has_landmarks].tolist())
+    unchecked = x.index[(~np.isnan(landmarks)).sum(axis=1) < FEWEST_LANDMARKS].tolist()
+    return Calls(table, _contributions(panel, measured, probabilities, x.index), unchecked)
 
 
 def _is_clear(probabilities: Floats, calls: Ints) -> Flags:
@@ -100,10 +105,11 @@ def _is_clear(probabilities: Floats, calls: Ints) -> Flags:
 
 
 def _contributions(panel: Panel, measured: pd.DataFrame, probabilities: Floats, samples: pd.Index) -> pd.DataFrame:
-    """Each feature's part in the log-odds of the likeliest class over the next."""
+    """Each feature's part in the log-odds of the likeliest class over the next, which start from the `baseline`."""
     runner_up, likeliest = np.argsort(probabilities, axis=1, kind="stable")[:, -2:].T
     weights, classes, count = np.array(panel.weights), np.array(panel.classes, object), len(panel.features)
     parts = panel.sharpness * panel.standardised(measured) * (weights[likeliest] - weights[runner_up])
+    at_the_means = panel.sharpness * np.array(panel.intercepts) + panel.log_priors
     return pd.DataFrame(
         {
             "sample": samples.repeat(count),
@@ -111,5 +117,6 @@ def _contributions(panel: Panel, measured: pd.DataFrame, probabilities: Floats, 
             "contribution": parts.ravel(),
             "for": classes[likeliest].repeat(count),
             "against": classes[runner_up].repeat(count),
+            "baseline": (at_the_means[likeliest] - at_the_means[runner_up]).repeat(count),
         }
     )

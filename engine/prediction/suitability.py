@@ -1,21 +1,23 @@
 """What the training samples looked like, to tell whether a new sample is one of their kind."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 from scipy.special import chdtri
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.arrays import Floats, Ints, Texts
 from markerloom.engine.features import Gene, training_means
 from markerloom.engine.knowledge.genes import gene_descriptions
+from markerloom.engine.prediction.reference_genes import ReferenceGenes, offset_and_slope
+from markerloom.engine.prediction.resemblance import FAR_OUT, UNLIKE, Resemblance
 from markerloom.engine.ranking.correlation import class_means
 from markerloom.engine.training import Training
 
-LANDMARKS, FEWEST_LANDMARKS = 800, 20
+LANDMARKS, FEWEST_LANDMARKS = 4000, 20
 # So many of them are the most expressed genes, among which are those that make a tissue what it is.
-HIGHEST_LANDMARKS = 300
+HIGHEST_LANDMARKS = 1000
 DEVIATIONS = 4.5
 # How much better, in squared distance, another class on a shifted scale may fit before the call is withheld.
 SHIFT_EVIDENCE = 3
@@ -23,8 +25,8 @@ SHIFT_EVIDENCE = 3
 _PROFILE_FAULTS = {
     "level": "its values are shifted against the training samples'",
     "slope": "its values are on another scale than the training samples'",
-    "misfit": "its profile is unlike the training samples', as with another tissue or platform",
-    "extremes": "some of its genes lie far from the training samples', as with another tissue",
+    "misfit": UNLIKE,
+    "extremes": FAR_OUT,
 }
 
 
@@ -38,9 +40,12 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
     landmarks: list[Gene]
     landmark_spreads: list[float]
     limits: dict[str, tuple[float, float]]
+    reference: ReferenceGenes | None = None
+    resemblance: Resemblance | None = None
 
     @classmethod
-    def fit(cls, training: Training, names: Sequence[str]) -> Profile:
+    def fit(cls, training: Training, names: Sequence[str], left_out: Mapping[str, Floats]) -> Profile:
+        """`left_out` holds the values of each kind of sample that the run left out, in the training columns."""
         own = training.positions(names)
         values = training.values[:, own].astype(float)
         means = class_means(values, training.labels)
@@ -50,17 +55,15 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         # New samples lie farther out than those that the covariance was fitted to.
         limit = max(np.quantile(distances, 0.98), chdtri(len(own), 0.002) / len(own)) * (1.2 + len(own) / len(within))
 
-        others = np.delete(np.arange(len(training.names)), own)
-        # Genes with a symbol can be found on other platforms too.
-        named = others[np.fromiter(map(gene_descriptions().__contains__, training.names[others]), bool)]
-        others = named if len(named) >= LANDMARKS else others
-        by_level = others[np.argsort(training.means[others], kind="stable")]
+        by_level = _other_genes(training, own)
         lower, highest = by_level[:-HIGHEST_LANDMARKS], by_level[-HIGHEST_LANDMARKS:]
         spaced = np.linspace(0, len(lower) - 1, min(LANDMARKS - HIGHEST_LANDMARKS, len(lower))).astype(int)
         marks = np.r_[lower[spaced], highest]
         spreads = training.values[:, marks].std(axis=0)
         spreads = np.hypot(spreads, 0.5 * np.median(spreads)) if len(marks) else spreads
         usual = _profile_statistics(training.values[:, marks], training.means[marks], spreads)
+        kinds = {name: values[:, marks] for name, values in left_out.items()}
+        resemblance = Resemblance.fit(training.values[:, marks], training.patients, kinds)
         return cls(
             genes=[training.gene(index) for index in own],
             class_means=means.tolist(),
@@ -69,22 +72,33 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
             landmarks=[training.gene(index) for index in marks],
             landmark_spreads=spreads.tolist(),
             limits={name: _limits(column.to_numpy()) for name, column in usual.items() if column.notna().all()},
+            reference=ReferenceGenes.fit(training.values[:, marks], training.patients),
+            resemblance=resemblance,
         )
 
-    def statistics(self, landmarks: Floats) -> pd.DataFrame:
-        """Missing for samples that hold too few landmarks."""
-        return _profile_statistics(landmarks, training_means(self.landmarks), np.array(self.landmark_spreads))
+    @property
+    def reference_genes(self) -> list[str]:
+        return [self.landmarks[place].name for place in self.reference.places] if self.reference else []
 
-    def profile_fault(self, statistics: pd.Series) -> str:
-        for name, (centre, margin) in self.limits.items():
-            if name in _PROFILE_FAULTS and statistics["share"] > 0:
+    def examine(self, landmarks: Floats) -> tuple[Floats, Texts]:
+        """Each sample's offset from the training level, missing where nothing shows it, and why it is unsuitable."""
+        means = training_means(self.landmarks)
+        statistics = _profile_statistics(landmarks, means, np.array(self.landmark_spreads))
+        levels = statistics["level"].to_numpy()
+        faults = self.resemblance.faults(landmarks) if self.resemblance else np.full(len(landmarks), "", object)
+        for name, (centre, margin) in reversed(self.limits.items()):
+            if name in _PROFILE_FAULTS:
                 excess = statistics[name] - centre
+                excess = excess.abs() if name in ("level", "slope") else excess
                 # Fewer landmarks give a noisier figure.
-                if (abs(excess) if name in ("level", "slope") else excess) > margin / statistics["share"] ** 0.25:
-                    return _PROFILE_FAULTS[name]
-        return ""
+                faults[excess * statistics["share"] ** 0.25 > margin] = _PROFILE_FAULTS[name]
+        if self.reference:
+            by_reference, is_off = self.reference.examine(landmarks, means)
+            faults[np.isnan(levels) & is_off] = "its reference genes are on another scale than the training samples'"
+            levels = np.where(np.isnan(levels), by_reference, levels)
+        return levels, faults
 
-    def panel_fault(self, values: Floats, call: int, has_landmarks: bool) -> str:
+    def panel_fault(self, values: Floats, call: int, shows_scale: bool) -> str:
         """For one sample's panel genes, which may have gaps."""
         present = ~np.isnan(values)
         # Tools fill in zeros for genes that they could not measure.
@@ -97,9 +111,18 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
             return "its panel genes lie outside the range of every class"
         # With no other genes to show the scale, ask whether a shift of all genes would explain the sample better.
         shifted = distances - (offsets @ precision.sum(axis=0)) ** 2 / precision.sum()
-        if not has_landmarks and shifted[call] - np.delete(shifted, call).min() > SHIFT_EVIDENCE:
+        if not shows_scale and shifted[call] - np.delete(shifted, call).min() > SHIFT_EVIDENCE:
             return "it also fits another class on a shifted scale"
         return ""
+
+
+def _other_genes(training: Training, own: Ints) -> Ints:
+    """The genes beside the panel's, from the least expressed to the most."""
+    others = np.delete(np.arange(len(training.names)), own)
+    # Genes with a symbol can be found on other platforms too.
+    named = others[np.fromiter(map(gene_descriptions().__contains__, training.names[others]), bool)]
+    others = named if len(named) >= max(HIGHEST_LANDMARKS, min(LANDMARKS, len(others) / 2)) else others
+    return others[np.argsort(training.means[others], kind="stable")]
 
 
 def _profile_statistics(values: Floats, means: Floats, spreads: Floats) -> pd.DataFrame:
@@ -109,13 +132,12 @@ def _profile_statistics(values: Floats, means: Floats, spreads: Floats) -> pd.Da
     """
     present = ~np.isnan(values)
     counts = np.where(present.sum(axis=1) >= FEWEST_LANDMARKS, present.sum(axis=1), np.nan)
-    offsets = np.where(present, values - means, 0).astype(float)
-    centred = (means - (present * means).sum(axis=1, keepdims=True) / counts[:, None]) * present
-    deviations = np.abs(offsets) / spreads
+    deviations = np.abs(np.where(present, values - means, 0).astype(float)) / spreads
+    level, slope = offset_and_slope(values, means, FEWEST_LANDMARKS)
     large, typical = np.square(np.minimum(deviations, 20)).sum(axis=1), np.minimum(deviations, 1.5).sum(axis=1)
     statistics = {
-        "level": offsets.sum(axis=1) / counts,
-        "slope": (offsets * centred).sum(axis=1) / np.maximum(np.square(centred).sum(axis=1), 1e-9),
+        "level": level,
+        "slope": slope,
         "misfit": np.minimum(deviations, 5).sum(axis=1) / counts,
         "extremes": np.log((large * counts + 1) / (typical**2 + 1)),
         "share": counts / max(len(means), 1),

@@ -25,6 +25,7 @@ from markerloom.engine.validation import baselines, curves
 from markerloom.engine.validation.cross_validation import FoldResult, device_used, fit_fold, score_fold, summarise
 from markerloom.engine.validation.folds import Fold
 from markerloom.engine.validation.interval import auc_interval, difference_interval
+from markerloom.engine.validation.verdict import reason_to_withhold
 
 SHUFFLED = " on a shuffled network"
 
@@ -74,9 +75,11 @@ def _summarise(
         "overlap": _overlap_table([contender for contender in contenders if contender.name in methods]),
     }
     study.provenance.device = device_used(study.provenance.device, results)
+    best = next(c for name in tables["scores"]["method"] for c in contenders if c.name == name and name in methods)
+    doubt = reason_to_withhold(summarise(task, best.results, study.confounders), None, request)
     summary = ComparisonSummary(
         methods=list(methods),
-        sentence=_conclusion(tables["scores"], tables["differences"]),
+        sentence=_conclusion(tables["scores"], tables["differences"], doubt),
         **vars(study.provenance),
     )
     return summary, tables
@@ -85,7 +88,7 @@ def _summarise(
 def _recipes(study: Study, methods: Sequence[str]) -> dict[str, Recipe]:
     recipes, rng = {}, np.random.default_rng(study.request.seed)
     for name in methods:
-        recipes[name] = replace(study.recipe, method=name, settings={})
+        recipes[name] = replace(study.recipe, method=name, settings={}, profile=False)
         if find_method(name).uses_network:
             layers = {title: layer.shuffled(study.task.names, rng) for title, layer in study.recipe.layers.items()}
             recipes[name + SHUFFLED] = replace(recipes[name], own_layers=layers)
@@ -158,13 +161,15 @@ def _overlap_table(contenders: Sequence[Contender]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "against", "shared_genes"])
 
 
-def _conclusion(scores: pd.DataFrame, differences: pd.DataFrame) -> str:
+def _conclusion(scores: pd.DataFrame, differences: pd.DataFrame, doubt: str) -> str:
     methods = scores[scores["kind"] == "method"]
     best, lows = methods.iloc[0], differences.set_index(["method", "against"])["low"]
     level = [name for name in methods["method"][1:] if lows[best["method"], name] <= 0]
     sentence = f"{best['method']} scored highest, with an AUC of {best['auc']:.2f}"
     if best["low"] <= 0.5:
         sentence += ", but its interval reaches down to chance, so no method has shown that it works"
+    elif doubt:
+        sentence += f", but {doubt}"
     elif level:
         sentence += f", but these folds cannot tell it from {', '.join(level)}"
     elif len(methods) > 1:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from markerloom.engine.errors import joined
 from markerloom.engine.io.scale import SCALE_REPAIRS
 from markerloom.engine.logistic import REGULARISATION
 from markerloom.engine.methods.registry import METHODS
@@ -17,6 +18,7 @@ REFERENCES = (
 _SINGLE = (
     "label",
     "patient",
+    "positive",
     "reference",
     "stages",
     "network",
@@ -44,7 +46,7 @@ def replay_command(summary: Summary) -> str:
         *((name, getattr(request, name)) for name in _SINGLE),
         *(
             (name.replace("_", "-"), value)
-            for name in ("drop", "clinical", "gene_sets")
+            for name in ("drop", "clinical", "batch", "not_batch", "gene_sets")
             for value in getattr(request, name)
         ),
         *((name, as_typed(getattr(request, name)) or None) for name in ("include", "exclude")),
@@ -52,7 +54,17 @@ def replay_command(summary: Summary) -> str:
         *(("setting", f"{name}={value}") for name, value in request.settings.items()),
     ]
     words = [word for name, value in options if value is not None for word in (f"--{name}", str(value))]
-    return shlex.join(["markerloom", "run", request.source.expression, *words, "--out", "rerun"])
+    return shlex.join(
+        [
+            "markerloom",
+            "run",
+            request.source.expression,
+            *words,
+            *["--prespecified"] * request.prespecified,
+            "--out",
+            "rerun",
+        ]
+    )
 
 
 def references(summary: Summary) -> list[str]:
@@ -75,6 +87,10 @@ def methods_paragraph(summary: Summary) -> str:
         f"(C = {REGULARISATION}) whose probabilities were calibrated on inner folds.",
         f"The samples with {request.reference} served as the reference group." if method.needs_reference else "",
         f"{', '.join(request.include)} were forced into the panel." if request.include else "",
+        "The genes were chosen from a list of candidates." if request.candidates else "",
+        "That choice was stated to have been made before the samples were seen."
+        if request.prespecified and (request.include or request.candidates)
+        else "",
         f"{', '.join(request.exclude)} were kept out of it." if request.exclude else "",
         f"Every fitted step was repeated inside {scores.folds}-fold cross-validation, stratified by class and grouped "
         f"by patient (repeats: {scores.repeats}; seed {request.seed}).",
@@ -83,9 +99,10 @@ def methods_paragraph(summary: Summary) -> str:
         summary.caveat,
     ]
     if verdict := summary.verdict:
+        strata = f" within strata of {joined(verdict.within)}" if verdict.within else ""
         sentences.append(
-            f"The score was compared with {len(verdict.shuffled_aucs)} reruns on shuffled labels and with "
-            f"{len(verdict.random_aucs)} random panels."
+            f"The score was compared with {len(verdict.shuffled_aucs)} reruns on labels shuffled{strata} "
+            f"(p = {verdict.p_value:.2g}) and with {len(verdict.random_aucs)} random panels."
         )
     sentences.append("Gene sets were tested for over-representation among the measured genes with GSEApy [3].")
     return " ".join(filter(None, sentences))

@@ -9,9 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from markerloom.engine.errors import InputError
-from markerloom.engine.runs.summary import FORMAT_VERSION, ComparisonSummary, Provenance, Summary
+from markerloom.engine.migration import migrated_summary, with_baseline
+from markerloom.engine.runs.summary import FORMAT_VERSION, NO_CALL, ComparisonSummary, Provenance, Summary
 from markerloom.engine.storage import new_folder, write_atomically, write_errors
-from markerloom.engine.tables import read_stored_table, table_types, write_tables
+from markerloom.engine.tables import read_stored_table, table_types, to_tsv, write_tables
 
 SUMMARY_FILE = "summary.json"
 PANEL_FILE = "panel.json"
@@ -27,7 +28,7 @@ class Result[Described: Provenance]:
             stored = json.loads((folder / file).read_text(encoding="utf-8"))
             is_newer = stored["format_version"] > FORMAT_VERSION
             if not is_newer:
-                self.summary = shape(**stored)
+                self.summary = shape(**migrated_summary(stored))
         except OSError, ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{folder} is not a run folder: its {file} is missing or damaged.") from None
         if is_newer:
@@ -47,13 +48,31 @@ class Result[Described: Provenance]:
         if name not in self.table_names:
             raise InputError(f"The run in {self.folder} has no table {name!r}.")
         if name not in self._tables:
-            self._tables[name] = read_stored_table(self.folder, name)
+            self._tables[name] = self._read(name)
         return self._tables[name]
+
+    def _read(self, name: str) -> pd.DataFrame:
+        return read_stored_table(self.folder, name)
 
 
 class Run(Result[Summary]):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, SUMMARY_FILE, Summary)
+        if self.summary.withheld:
+            self.table_names.discard("survival")
+
+    def _read(self, name: str) -> pd.DataFrame:
+        table = super()._read(name)
+        if name == "predictions":
+            # The file keeps its calls while a verdict may still allow them.
+            return _without_calls(table, self.summary.withheld)
+        return with_baseline(table, self.table("predictions")) if name == "contributions" else table
+
+
+def _without_calls(predictions: pd.DataFrame, reason: str) -> pd.DataFrame:
+    if not reason:
+        return predictions
+    return predictions.assign(call=NO_CALL, reason=reason)
 
 
 class Comparison(Result[ComparisonSummary]):
@@ -82,10 +101,22 @@ def awaits_verdict(folder: Path, identity: str) -> bool:
 
 
 def write_run(folder: Path, summary: Summary, panel_json: str, tables: Mapping[str, pd.DataFrame]) -> None:
+    if summary.withheld and not summary.lacks_verdict:
+        tables = {name: table for name, table in tables.items() if name != "survival"}
+        tables["predictions"] = _without_calls(tables["predictions"], summary.withheld)
     with new_folder(folder) as draft:
         write_tables(draft, tables)
         (draft / PANEL_FILE).write_text(panel_json, encoding="utf-8")
-        write_summary(draft, summary)
+        _write_summary(draft, summary)
+
+
+def write_verdict(folder: Path, summary: Summary, panel_json: str) -> None:
+    """The summary comes last, so that a run which is stopped in between is judged again."""
+    write_atomically(folder / PANEL_FILE, panel_json)
+    if summary.withheld:
+        predictions = _without_calls(read_stored_table(folder, "predictions"), summary.withheld)
+        write_atomically(folder / "predictions.tsv", to_tsv(predictions))
+    _write_summary(folder, summary)
 
 
 def write_comparison(folder: Path, summary: ComparisonSummary, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -94,5 +125,5 @@ def write_comparison(folder: Path, summary: ComparisonSummary, tables: Mapping[s
         (draft / COMPARISON_FILE).write_text(summary.model_dump_json(indent=2), encoding="utf-8")
 
 
-def write_summary(folder: Path, summary: Summary) -> None:
+def _write_summary(folder: Path, summary: Summary) -> None:
     write_atomically(folder / SUMMARY_FILE, summary.model_dump_json(indent=2))

@@ -20,7 +20,6 @@ from pydantic import BaseModel
 from markerloom.engine.errors import InputError
 from markerloom.engine.panel import Panel
 from markerloom.engine.parallel import Pool
-from markerloom.engine.prediction.calls import Calls
 from markerloom.engine.runs.folder import journal_folder
 from markerloom.engine.runs.summary import ChartNote
 from markerloom.engine.storage import remove_drafts, write_atomically, write_errors
@@ -28,7 +27,7 @@ from markerloom.engine.validation.cross_validation import FoldResult
 from markerloom.engine.validation.folds import Fold
 
 # The only classes that a stored fit may name, so that reading one can run no code.
-_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (Calls, ChartNote, Fold, FoldResult, Panel)}
+_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (ChartNote, Fold, FoldResult, Panel)}
 
 
 class Journal:

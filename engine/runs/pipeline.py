@@ -11,34 +11,31 @@ import pandas as pd
 
 from markerloom.engine.explain.evidence import explain
 from markerloom.engine.explain.perturbation import perturb_fold, perturbation_table
-from markerloom.engine.explain.survival import survival_table
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.panel import Origin, Panel
 from markerloom.engine.prediction.calibration import tempered
-from markerloom.engine.prediction.calls import Calls, call_samples
-from markerloom.engine.runs.folder import PANEL_FILE, Run, write_run, write_summary
+from markerloom.engine.runs.folder import PANEL_FILE, Run, write_run, write_verdict
+from markerloom.engine.runs.held_out import Tables, fold_tables, patient_tables
 from markerloom.engine.runs.progress import FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.study import Study, open_study
 from markerloom.engine.runs.summary import ChartNote, Summary, Validation, Verdict
-from markerloom.engine.storage import write_atomically
 from markerloom.engine.task import Task
-from markerloom.engine.validation import baselines, curves, verdict
+from markerloom.engine.validation import baselines, curves
 from markerloom.engine.validation.cross_validation import (
     FoldResult,
     device_used,
     fit_fold,
-    mean_auc,
     pooled,
     score_fold,
     summarise,
-    validate_fold,
 )
 from markerloom.engine.validation.folds import Fold
 from markerloom.engine.validation.metrics import selection_frequency
-
-type Tables = dict[str, pd.DataFrame]
+from markerloom.engine.validation.shuffles import ALPHA, ShuffleTest, default_shuffles, shuffle_test
+from markerloom.engine.validation.strata import Strata
+from markerloom.engine.validation.verdict import judge, picked_genes, reason_to_withhold
 
 
 def execute(request: Request, out: Path, listener: Callable[[Progress], None] = lambda progress: None) -> Summary:
@@ -49,7 +46,8 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
     tracker = Tracker(listener)
     tracker.report(READING)
     with open_study(request, [request.method], out) as study:
-        shuffles = verdict.FEWEST_SHUFFLES if request.permutations is None else request.permutations
+        shuffles = default_shuffles(study.task, study.recipe) if request.permutations is None else request.permutations
+        shuffles *= max(1, len(study.confounders))
         tracker.device = study.provenance.device
         tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
         if study.has_results:
@@ -59,8 +57,8 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
         tracker.device = summary.device
         if summary.lacks_verdict:
             summary.verdict = _judge(study, summary.validation, panel, tracker)
-            write_atomically(out / PANEL_FILE, _panel_json(panel, summary))
-            write_summary(out, summary)
+            summary.withheld = reason_to_withhold(summary.validation, summary.verdict, request)
+            write_verdict(out, summary, _panel_json(panel, summary))
     return summary
 
 
@@ -68,16 +66,21 @@ def _write_results(study: Study, out: Path, tracker: Tracker) -> tuple[Summary, 
     results, panel, tables, charts = _compute(study, tracker)
     panel = tempered(panel, *pooled(results))
     study.provenance.device = device_used(study.provenance.device, results)
+    validation = summarise(study.task, results, study.confounders, study.positive)
+    if study.clinical is not None:
+        validation.clinical_auc = float(np.nanmean(baselines.clinical_aucs(study.task, study.folds, study.clinical)))
     summary = Summary(
         method=study.request.method,
         panel=panel.names,
+        forced=list(study.recipe.include),
+        reference_genes=panel.checked_profile().reference_genes,
         unit=panel.features[0].unit,
-        validation=summarise(study.task, results),
+        validation=validation,
+        withheld=reason_to_withhold(validation, None, study.request),
         charts=charts,
         **vars(study.provenance),
     )
-    if study.recipe.include:
-        summary.validation.unforced_auc = _unforced_auc(study, tracker)
+    tables["ranking"]["forced"] = tables["ranking"]["feature"].isin(summary.forced)
     write_run(out, summary, _panel_json(panel, summary), tables)
     return summary, panel
 
@@ -98,11 +101,11 @@ def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, T
                 examined.append(outcome)
             is_final = len(examined) >= len(folds) - study.workers.count
             tracker.report(FITTING if is_final else VALIDATING, f"{len(examined)} of {len(folds)} folds")
-    results, sizes, perturbed, calls_by_fold = map(list, zip(*examined, strict=True))
+    results, sizes, perturbed, held_out = map(list, zip(*examined, strict=True))
     frequency = selection_frequency([result.panel for result in results])
     tables["ranking"]["selection_frequency"] = tables["ranking"]["feature"].map(frequency).fillna(0.0)
     tables |= curves.score_tables(task.classes, [(result.labels, result.probabilities) for result in results])
-    tables |= _patient_tables(study, [calls for calls in calls_by_fold if calls])
+    tables |= patient_tables(study, list(filter(None, held_out)))
     tables |= {
         "folds": curves.fold_table(results),
         "sizes": curves.mean_size_scores(sizes),
@@ -111,36 +114,16 @@ def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, T
     return results, panel, tables, charts
 
 
-def _examine_fold(
-    task: Task, fold: Fold, recipe: Recipe
-) -> tuple[FoldResult, pd.DataFrame, pd.DataFrame, Calls | None]:
+def _examine_fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, pd.DataFrame, pd.DataFrame, Tables]:
     """The first repeat also makes the calls that each patient of the cohort is shown with."""
-    fit, calls = fit_fold(task, fold, recipe), None
-    if fold.repeat == 0:
-        calls = call_samples(fit.panel, task.frame(fold.test).set_axis(task.samples[fold.test]), pd.Series(dtype="str"))
-        calls.table.insert(1, "class", task.classes[task.labels[fold.test]])
+    makes_calls = fold.repeat == 0
+    fit = fit_fold(task, fold, replace(recipe, profile=makes_calls))
     return (
         score_fold(task, fold, fit),
         curves.size_scores(task, fold, fit),
         perturb_fold(task, fold, fit, recipe),
-        calls,
+        fold_tables(task, fold, fit) if makes_calls else {},
     )
-
-
-def _patient_tables(study: Study, folds: list[Calls]) -> Tables:
-    predictions = pd.concat((calls.table for calls in folds), ignore_index=True).sort_values("sample")
-    tables = {"predictions": predictions, "contributions": pd.concat(calls.contributions for calls in folds)}
-    if study.follow_up is not None:
-        patient = predictions["sample"].map(pd.Series(study.task.patients, study.task.samples))
-        # A patient with samples of several classes, such as tumour and normal, has no one call to be counted under.
-        single = predictions[
-            (predictions.groupby(patient.to_numpy())["class"].transform("nunique") == 1) & ~patient.duplicated()
-        ]
-        if (
-            survival := survival_table(study.follow_up.join(single.set_index("sample")["call"], how="inner"))
-        ) is not None:
-            tables["survival"] = survival
-    return tables
 
 
 def _panel_json(panel: Panel, summary: Summary) -> str:
@@ -153,7 +136,7 @@ def _panel_json(panel: Panel, summary: Summary) -> str:
         merge=request.merge,
         auc=scores.auc,
         auc_interval=scores.auc_interval,
-        is_chance=summary.is_chance,
+        withheld=summary.withheld,
     )
     return panel.model_copy(update={"origin": origin}).model_dump_json()
 
@@ -163,30 +146,21 @@ def _final_fit(task: Task, recipe: Recipe) -> tuple[Panel, Tables, list[ChartNot
     return fit.panel, *explain(task, fit, recipe)
 
 
-def _unforced_auc(study: Study, tracker: Tracker) -> float:
-    tracker.report(FITTING, "Validating without the forced genes")
-    recipe = replace(study.recipe, include=())
-    with study.workers.run(partial(validate_fold, study.task, fold, recipe) for fold in study.folds) as results:
-        return mean_auc(list(results))
-
-
 def _judge(study: Study, validation: Validation, panel: Panel, tracker: Tracker) -> Verdict:
-    """Forced genes are left out: shuffling the labels cannot undo the look at the data that may have picked them."""
-
     def finished_fit(shuffle: int) -> None:
         tracker.finished_fit()
-        tracker.expected = max(tracker.expected, len(study.folds) + 1 + (shuffle + 1) * validation.folds)
         tracker.report(JUDGING, f"Shuffle {shuffle + 1}")
 
-    task, folds = study.task, study.folds
-    recipe = replace(study.recipe, include=()) if study.recipe.include else study.recipe
-    observed = validation.auc if validation.unforced_auc is None else validation.unforced_auc
+    task, recipe, request = study.task, study.recipe, study.request
     tracker.report(JUDGING, "Random panels")
-    random = np.nanmean(baselines.random_panel_aucs(task, folds, len(panel.gene_names), recipe.seed), axis=0)
-    clinical = (
-        None if study.clinical is None else float(np.nanmean(baselines.clinical_aucs(task, folds, study.clinical)))
-    )
-    shuffled = verdict.shuffled_aucs(
-        task, recipe, observed, validation.folds, study.request.permutations, study.workers, finished_fit
-    )
-    return verdict.judge(task, observed, shuffled, random.tolist(), clinical)
+    random = np.nanmean(baselines.random_panel_aucs(task, study.folds, len(panel.gene_names), recipe.seed), axis=0)
+    scores = [each.auc for each in validation.within_strata] or [validation.auc]
+    tests: list[ShuffleTest] = []
+    for strata, auc in zip(study.confounders or [Strata.whole(task)], scores, strict=True):
+        tests.append(
+            shuffle_test(task, recipe, strata, auc, validation.folds, request.permutations, study.workers, finished_fit)
+        )
+        if tests[-1].p_value > ALPHA and (tests[-1].matched or not tests[-1].shuffled):
+            break
+    weakest = max(tests, key=lambda test: (test.p_value, -test.observed))
+    return judge(validation, weakest, random.tolist(), picked_genes(request))

@@ -45,9 +45,13 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     stages: Literal["numbered", "early-late"] | None = None
     drop: list[str] = []
     merge: dict[str, str] = {}
+    positive: str | None = None
     clinical: list[str] = []
+    batch: list[str] = []
+    not_batch: list[str] = []
     include: list[str] = []
     exclude: list[str] = []
+    prespecified: bool = False
     patient: str | None = None
     reference: str | None = None
     method: str = DEFAULT_METHOD

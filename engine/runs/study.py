@@ -12,8 +12,9 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.annotations import column_of
 from markerloom.engine.cohort import Cohort
+from markerloom.engine.confounders import find_confounders
+from markerloom.engine.errors import InputError, joined, quoted
 from markerloom.engine.explain.survival import follow_up
 from markerloom.engine.io.gene_lists import library_files, read_gene_list, read_libraries
 from markerloom.engine.io.network import read_network
@@ -23,16 +24,17 @@ from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.limits import check_memory, memory_errors
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import find_method
-from markerloom.engine.outcome import build_task, check_reference, clinical_table, only_outcome
+from markerloom.engine.outcome import build_task, check_reference, clinical_table, only_outcome, positive_class
 from markerloom.engine.parallel import Cluster, Pool, Workers
-from markerloom.engine.quality import warnings_for
 from markerloom.engine.runs.cohorts import read_source
 from markerloom.engine.runs.folder import awaits_verdict
 from markerloom.engine.runs.journal import Journal, journal_for
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.summary import CohortNote, Provenance
 from markerloom.engine.task import Task
+from markerloom.engine.training import Training
 from markerloom.engine.validation.folds import Fold, draw_folds
+from markerloom.engine.validation.strata import Strata
 
 PACKAGES = ("markerloom", "numpy", "pandas", "scipy", "scikit-learn", "torch", "torch-geometric", "gseapy")
 # A fit holds its training part, a prepared copy and a standardised one.
@@ -45,6 +47,8 @@ class Study:
 
     provenance: Provenance
     task: Task
+    positive: int | None
+    confounders: list[Strata]
     clinical: pd.DataFrame | None
     follow_up: pd.DataFrame | None
     recipe: Recipe
@@ -66,15 +70,14 @@ def open_study(request: Request, methods: Sequence[str], out: Path) -> Iterator[
         request = request.model_copy(update={"label": label})
         check_memory((_COPIES_FOR_A_FIT + 1) * 4 * cohort.expression.size, f"a run on {cohort.name}")
         task = build_task(cohort, request)
-        if request.candidates:
-            task = task.among(read_gene_list(Path(request.candidates)))
+        positive, confounders = positive_class(task, request.positive), find_confounders(cohort, task, request)
         folds = draw_folds(task, request.folds, request.repeats, request.seed)
         for method in methods:
             check_reference(cohort, task, folds, request, find_method(method))
         recipe = _recipe(request, task, cohort)
         clinical, survival = clinical_table(cohort, task, request), follow_up(cohort.samples)
         provenance = Provenance(
-            cohort=_describe(cohort, task, request),
+            cohort=_describe(cohort, task, request, confounders),
             request=request,
             device="CPU",
             created=datetime.now(UTC),
@@ -93,7 +96,9 @@ def open_study(request: Request, methods: Sequence[str], out: Path) -> Iterator[
             # Asked of a worker, so that this process need not hold torch as well.
             with pool.run([partial(_torch_device, request.device)]) as answers:
                 (provenance.device,) = answers
-        yield Study(provenance, task, clinical, survival, recipe, folds, Journal(fits, pool), has_results)
+        yield Study(
+            provenance, task, positive, confounders, clinical, survival, recipe, folds, Journal(fits, pool), has_results
+        )
 
 
 def _recipe(request: Request, task: Task, cohort: Cohort) -> Recipe:
@@ -106,9 +111,28 @@ def _recipe(request: Request, task: Task, cohort: Cohort) -> Recipe:
         own_layers={**bundled_layers(), **read_network(Path(request.network))} if request.network else None,
         gene_sets=read_libraries(request.gene_sets),
         scale=cohort.scale,
-        include=task.find_genes(request.include),
+        include=_forced_genes(request, task),
         exclude=task.find_genes(request.exclude),
+        candidates=_candidates(request, task, cohort),
     )
+
+
+def _forced_genes(request: Request, task: Task) -> tuple[str, ...]:
+    forced = task.find_genes(request.include)
+    if forced and (unusable := sorted(set(forced) - set(Training.prepare(task).names))):
+        raise InputError(f"{quoted(unusable)} cannot be forced in, having one value or too many gaps in these samples.")
+    return forced
+
+
+def _candidates(request: Request, task: Task, cohort: Cohort) -> tuple[str, ...]:
+    if request.candidates is None:
+        return ()
+    found, absent = task.look_up(read_gene_list(Path(request.candidates)))
+    if not found:
+        raise InputError(f"The cohort measures none of the candidate genes, such as {quoted(absent, 3)}.")
+    if absent:
+        cohort.repairs.append(f"The cohort does not measure {len(absent):,} of the candidates: {quoted(absent, 50)}.")
+    return found
 
 
 def _torch_device(requested: str) -> str:
@@ -117,10 +141,9 @@ def _torch_device(requested: str) -> str:
     return describe_device(requested)
 
 
-def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
+def _describe(cohort: Cohort, task: Task, request: Request, confounders: Sequence[Strata]) -> CohortNote:
     files = {"network": request.network, "candidates": request.candidates} | library_files(request.gene_sets)
-    outcome = column_of(cohort.samples, request.label, "label").name
-    labels = pd.Series(task.labels[task.labelled], task.samples[task.labelled], name=outcome)
+    factors = [name for strata in confounders for name in strata.associated]
     return CohortNote(
         name=cohort.name,
         class_sizes=dict(zip(task.classes, np.bincount(task.labels[task.labelled]).tolist(), strict=True)),
@@ -128,6 +151,6 @@ def _describe(cohort: Cohort, task: Task, request: Request) -> CohortNote:
         features=len(task.columns),
         scale=cohort.scale,
         repairs=cohort.repairs,
-        warnings=warnings_for(labels, cohort.samples),
+        warnings=[f"The outcome goes with {joined(factors)}, so the scores may be too high."] if factors else [],
         checksums=request.source.checksums() | {role: checksum(Path(file)) for role, file in files.items() if file},
     )

@@ -9,15 +9,25 @@ from pydantic import AwareDatetime, BaseModel
 from markerloom.engine.io.scale import Scale
 from markerloom.engine.runs.request import Request
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-Finding = Literal["real", "generic", "clinical", "unclear", "chance"]
+Finding = Literal["real", "generic", "clinical", "unclear", "chance", "confounded", "unjudged", "small"]
+NO_CALL = "no call"
+NO_SIGNAL = "the panel has not been shown to beat chance"
+
+
+class WithinStrata(BaseModel):
+    """The out-of-fold AUC among samples that are alike in these technical factors."""
+
+    factors: list[str]
+    auc: float
+    auc_interval: tuple[float, float]
 
 
 class Validation(BaseModel):
     """Out-of-fold scores. `graph_auc` is that of the method's own graph network, where it has one.
 
-    `unforced_auc` is that of the same method with no genes forced in, where some were.
+    `sensitivity` and `specificity` are those of the `positive` class. With none, `specificity` is the classes' mean.
     """
 
     folds: int
@@ -35,25 +45,22 @@ class Validation(BaseModel):
     g_mean: float
     majority_rate: float
     stability: float
-    unforced_auc: float | None = None
-
-    @property
-    def caveat(self) -> str:
-        if self.unforced_auc is None:
-            return ""
-        return (
-            "If the forced genes were picked by looking at this cohort, the scores are too high. "
-            f"Without them the AUC is {self.unforced_auc:.2f}, and the verdict rests on that."
-        )
+    positive: str | None = None
+    sensitivity: float | None = None
+    clinical_auc: float | None = None
+    within_strata: list[WithinStrata] = []
 
 
 class Verdict(BaseModel):
+    """`within` names the technical factors in whose strata the labels were shuffled and scored."""
+
     finding: Finding
     sentence: str
     p_value: float
     shuffled_aucs: list[float]
     random_aucs: list[float]
     clinical_auc: float | None = None
+    within: list[str] = []
 
 
 class External(BaseModel):
@@ -106,29 +113,31 @@ class Provenance(BaseModel):
 
 
 class Summary(Provenance):
+    """`forced` names the genes that the user put in the panel, and `withheld` says why it may make no calls."""
+
     method: str
     panel: list[str]
+    forced: list[str] = []
+    reference_genes: list[str] = []
     unit: str
     validation: Validation
     verdict: Verdict | None = None
+    withheld: str = ""
     charts: list[ChartNote]
+
+    def marked(self, name: str) -> str:
+        """A gene's name as it is shown, so that a forced one is never taken for a finding."""
+        return f"{name} (forced)" if name in self.forced else name
 
     @property
     def caveat(self) -> str:
         """What may make the scores too good, in words that name no sample."""
-        return " ".join([*self.cohort.warnings, self.validation.caveat]).strip()
+        return " ".join(self.cohort.warnings)
 
     @property
     def lacks_verdict(self) -> bool:
         """One was asked for, but the run has not come that far."""
         return self.verdict is None and self.request.permutations != 0
-
-    @property
-    def is_chance(self) -> bool:
-        """By the verdict or, where there is no clear one, by whether the AUC's interval reaches down to a half."""
-        if self.verdict and self.verdict.finding != "unclear":
-            return self.verdict.finding == "chance"
-        return self.validation.auc_interval[0] <= 0.5
 
 
 class ComparisonSummary(Provenance):

@@ -8,7 +8,7 @@ from markerloom.engine.arrays import Floats, Ints
 _Z = 1.96
 
 
-def auc_variance(auc: Floats | float, class_sizes: Ints) -> Floats:
+def auc_variance(auc: Floats | float, class_sizes: Ints | Floats) -> Floats:
     """The sampling variance of a macro AUC on one test set of this size (Newcombe's form of Hanley and McNeil)."""
     auc = np.asarray(auc)
     total = class_sizes.sum()
@@ -35,7 +35,7 @@ def auc_interval(fold_aucs: Floats, folds: int, class_sizes: Ints) -> tuple[floa
     return auc_interval_of_test_set(observed, class_sizes, refitting_factor(folds) * excess)
 
 
-def auc_interval_of_test_set(observed: float, class_sizes: Ints, inflation: float = 1) -> tuple[float, float]:
+def auc_interval_of_test_set(observed: float, class_sizes: Ints | Floats, inflation: float = 1) -> tuple[float, float]:
     candidates = np.linspace(0, 1, 10_001)
     plausible = candidates[(candidates - observed) ** 2 <= _Z**2 * inflation * auc_variance(candidates, class_sizes)]
     return float(plausible.min(initial=observed)), float(plausible.max(initial=observed))

@@ -23,20 +23,25 @@ def confusion(labels: Ints, calls: Ints, classes: int) -> Ints:
     return np.bincount(labels * classes + calls, minlength=classes**2).reshape(classes, classes)
 
 
-def call_scores(counts: Ints) -> dict[str, float]:
-    """Scores of a confusion matrix. Precision, recall, specificity and F1 are means over the classes."""
+def call_scores(counts: Ints, positive: int | None = None) -> dict[str, float]:
+    """Scores of a confusion matrix. Precision, recall and F1 are means over the classes.
+
+    Sensitivity and specificity are those of the `positive` class. With none, specificity is a mean too.
+    """
     right, true, called, total = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), counts.sum()
-    recall = right / true
+    recall, specificity = right / true, 1 - (called - right) / (total - true)
     scores = {
         "balanced_accuracy": recall.mean(),
         "accuracy": right.sum() / total,
         "macro_f1": (2 * right / (true + called)).mean(),
         "precision": (right / np.maximum(called, 1)).mean(),
         "recall": recall.mean(),
-        "specificity": (1 - (called - right) / (total - true)).mean(),
+        "specificity": specificity.mean(),
         "g_mean": recall.prod() ** (1 / len(recall)),
         "majority_rate": true.max() / total,
     }
+    if positive is not None:
+        scores |= {"sensitivity": recall[positive], "specificity": specificity[positive]}
     return {name: float(score) for name, score in scores.items()}
 
 

@@ -1,136 +1,97 @@
-"""Is the panel real? Its score beside shuffled labels and random genes."""
-
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+"""Is the panel real? Its score beside shuffled labels, random genes and clinical columns, in words."""
 
 import numpy as np
-from scipy.stats import t as student
 
-from markerloom.engine.methods.base import Recipe
-from markerloom.engine.parallel import Pool
-from markerloom.engine.runs.summary import Finding, Verdict
-from markerloom.engine.task import Task
-from markerloom.engine.validation.cross_validation import validate_fold
-from markerloom.engine.validation.folds import Fold, draw_folds
-from markerloom.engine.validation.interval import auc_variance
-
-ALPHA = 0.05
-MOST_SHUFFLES = 39
-FEWEST_SHUFFLES = 5
-CLEAR_TAIL = 0.002
+from markerloom.engine.errors import joined
+from markerloom.engine.runs.request import Request
+from markerloom.engine.runs.summary import NO_SIGNAL, Finding, Validation, Verdict
+from markerloom.engine.validation.shuffles import ALPHA, FEWEST_SHUFFLES, ShuffleTest, can_pass
+from markerloom.engine.validation.strata import Strata
 
 
-def shuffle_labels(task: Task, rng: np.random.Generator) -> Task:
-    """A patient's samples of one class move together, and a sample's place in the reference moves with its label."""
-    rows = task.labelled
-    blocks = np.column_stack([task.patients[rows], task.labels[rows]])
-    _, first, block = np.unique(blocks, axis=0, return_index=True, return_inverse=True)
-    donors = rows[rng.permutation(first)[block]]
-    labels, reference = task.labels.copy(), task.reference.copy()
-    labels[rows], reference[rows] = task.labels[donors], task.reference[donors]
-    return replace(task, labels=labels, reference=reference)
-
-
-def shuffled_aucs(
-    task: Task,
-    recipe: Recipe,
-    observed: float,
-    fold_count: int,
-    shuffles: int | None,
-    workers: Pool,
-    finished_fit: Callable[[int], None] = lambda shuffle: None,
-) -> list[float]:
-    """Rerun the whole validation on shuffled labels: `shuffles` times, or else until the answer is clear."""
-
-    def calls() -> Iterator[partial[tuple[int, bool, float]]]:
-        for index in range(shuffles or MOST_SHUFFLES):
-            folds = draw_folds(_shuffle(task, recipe, index), fold_count, seed=recipe.seed)
-            for fold in folds:
-                yield partial(_shuffled_fold, task, fold, recipe, index, fold is folds[-1])
-
-    aucs: list[float] = []
-    fold_aucs = []
-    with workers.run(calls()) as results:
-        for index, is_last, auc in results:
-            finished_fit(index)
-            fold_aucs.append(auc)
-            if is_last:
-                aucs.append(float(np.nanmean(fold_aucs)))
-                fold_aucs.clear()
-                if shuffles is None and _is_clear(task, observed, aucs):
-                    break
-    return aucs
-
-
-def _shuffled_fold(task: Task, fold: Fold, recipe: Recipe, shuffle: int, is_last: bool) -> tuple[int, bool, float]:
-    """The shuffle is drawn again here, so that workers need only the task that they already hold."""
-    # With two classes calibration cannot change the AUC, so the shuffles are spared it.
-    quick = replace(recipe, calibrate=len(task.classes) > 2)
-    return shuffle, is_last, validate_fold(_shuffle(task, recipe, shuffle), fold, quick).auc
-
-
-def _shuffle(task: Task, recipe: Recipe, index: int) -> Task:
-    return shuffle_labels(task, np.random.default_rng([recipe.seed, index]))
-
-
-def _is_clear(task: Task, observed: float, aucs: Sequence[float]) -> bool:
-    cannot_pass = sum(auc >= observed for auc in aucs) + 1 > ALPHA * (MOST_SHUFFLES + 1)
-    return cannot_pass or _is_far_above(task, observed, aucs)
-
-
-def _is_far_above(task: Task, observed: float, aucs: Sequence[float]) -> bool:
-    """Whether one more shuffle would almost surely fall short, by a prediction interval from those so far."""
-    if len(aucs) < FEWEST_SHUFFLES or max(aucs) >= observed:
-        return False
-    # A few shuffles can agree by luck, so their spread is never taken as less than sampling alone gives.
-    spread = np.maximum(np.std(aucs, ddof=1), np.sqrt(auc_variance(0.5, task.patients_by_class())))
-    distance = (observed - max(float(np.mean(aucs)), 0.5)) / (spread * np.sqrt(1 + 1 / len(aucs)))
-    return bool(student.sf(distance, len(aucs) - 1) < CLEAR_TAIL)
-
-
-def judge(
-    task: Task, observed: float, shuffled: list[float], random: list[float], clinical: float | None = None
-) -> Verdict:
-    matched = sum(auc >= observed for auc in shuffled)
-    p_value = (matched + 1) / (len(shuffled) + 1)
-    beaten = float(np.mean(np.array(random) < observed))
-    finding: Finding
-    score = f"AUC {observed:.2f}"
-    if p_value > ALPHA and not _is_far_above(task, observed, shuffled):
-        if matched:
-            finding = "chance"
-            sentence = (
-                f"The panel is no better than chance: {matched} of {len(shuffled)} runs on shuffled labels "
-                f"scored at least its {score}."
-            )
-        else:
-            finding = "unclear"
-            sentence = f"Too few shuffles to tell: {score} beat all {len(shuffled)}, but it takes 19 to be sure."
-    elif clinical is not None and clinical >= observed:
-        finding = "clinical"
-        sentence = (
-            f"The signal is real, but the clinical columns alone do as well: {score}, against {clinical:.2f} for them "
-            f"and {np.mean(shuffled):.2f} on shuffled labels."
-        )
-    elif beaten < 1 - ALPHA:
-        finding = "generic"
-        sentence = (
-            f"The signal is real, but these genes are not special: {score} beats shuffled labels "
-            f"({np.mean(shuffled):.2f}), yet {1 - beaten:.0%} of random panels do as well."
-        )
-    else:
-        finding = "real"
-        sentence = (
-            f"The panel is better than chance: {score}, against {np.mean(shuffled):.2f} on shuffled labels "
-            f"and {np.mean(random):.2f} for random genes"
-            + ("." if clinical is None else f"; the clinical columns alone reach {clinical:.2f}.")
-        )
+def judge(validation: Validation, test: ShuffleTest, random: list[float], picked: str = "") -> Verdict:
+    """`test` is the weakest of the run's tests. `picked` names genes that may have been chosen from these samples."""
+    finding, sentence = _failure(validation, test) or _success(validation, test, random, picked)
     return Verdict(
         finding=finding,
         sentence=sentence,
-        p_value=p_value,
-        shuffled_aucs=shuffled,
+        p_value=test.p_value,
+        shuffled_aucs=test.shuffled,
         random_aucs=random,
-        clinical_auc=clinical,
+        clinical_auc=validation.clinical_auc,
+        within=list(test.strata.factors),
     )
+
+
+def _failure(validation: Validation, test: ShuffleTest) -> tuple[Finding, str] | None:
+    score, factors, count = f"AUC {validation.auc:.2f}", joined(test.strata.factors), len(test.shuffled)
+    if not can_pass(whole := Strata((), test.strata.blocks, np.zeros_like(test.strata.levels))):
+        return "small", (
+            f"The cohort is too small for a verdict: with {joined(list(map(str, np.bincount(whole.blocks.labels))))} "
+            f"patients in its classes, even a perfect score has a p of {whole.least_p():.2f}."
+        )
+    if not can_pass(test.strata):
+        return "confounded", (
+            f"The outcome cannot be told apart from {factors}: too few samples of different classes are alike in "
+            f"that, so the {score} may be an artefact."
+        )
+    if test.p_value <= ALPHA:
+        return None
+    if not test.matched:
+        return "unclear", f"Too few shuffles to tell: {score} beat all {count}, but it takes {FEWEST_SHUFFLES}."
+    matched = f"{test.matched} of {count} runs on shuffled labels scored"
+    if not factors:
+        return "chance", f"The panel is no better than chance: {matched} at least its {score}."
+    within = f"among samples alike in {factors}, its AUC is {test.observed:.2f}, and {matched} as well."
+    if validation.auc_interval[0] <= 0.5 and test.observed >= validation.auc - 0.05:
+        return "chance", f"The panel is no better than chance: {within}"
+    return "confounded", f"The panel's {score} may come from {factors} and not from biology: {within}"
+
+
+def _success(validation: Validation, test: ShuffleTest, random: list[float], picked: str) -> tuple[Finding, str]:
+    score, clinical, shuffled = f"AUC {validation.auc:.2f}", validation.clinical_auc, np.mean(test.shuffled)
+    if picked:
+        return "unjudged", (
+            f"The panel cannot be judged: if {picked} were picked by looking at these samples, noise alone could give "
+            f"its {score}. If they were fixed beforehand, say so (--prespecified) and run again."
+        )
+    beaten, holds = np.mean(np.array(random) < validation.auc), ""
+    if test.strata.factors:
+        holds = f" Among samples alike in {joined(test.strata.factors)}, the AUC is {test.observed:.2f}."
+    if clinical is not None and clinical >= validation.auc:
+        return "clinical", (
+            f"The signal is real, but the clinical columns alone do as well: {score}, against {clinical:.2f} for them "
+            f"and {shuffled:.2f} on shuffled labels.{holds}"
+        )
+    if beaten < 1 - ALPHA:
+        return "generic", (
+            f"The signal is real, but these genes are not special: {score} beats shuffled labels "
+            f"({shuffled:.2f}), yet {1 - beaten:.0%} of random panels do as well.{holds}"
+        )
+    rival = "" if clinical is None else f"; the clinical columns alone reach {clinical:.2f}"
+    return "real", (
+        f"The panel is better than chance: {score}, against {shuffled:.2f} on shuffled labels "
+        f"and {np.mean(random):.2f} for random genes{rival}.{holds}"
+    )
+
+
+def picked_genes(request: Request) -> str:
+    """The genes that the user chose without saying that it was before seeing the samples. No shuffle can undo that."""
+    kinds = {"the forced genes": request.include, "the candidates": request.candidates}
+    return "" if request.prespecified else joined([kind for kind, given in kinds.items() if given])
+
+
+def reason_to_withhold(validation: Validation, verdict: Verdict | None, request: Request) -> str:
+    """Why the panel may make no calls, or nothing. With no clear verdict, the intervals must lie above a half."""
+    if verdict and verdict.finding != "unclear":
+        is_chance = verdict.finding in ("chance", "small")
+        confounders = verdict.within if verdict.finding == "confounded" else []
+    else:
+        is_chance = validation.auc_interval[0] <= 0.5
+        confounders = next((each.factors for each in validation.within_strata if each.auc_interval[0] <= 0.5), [])
+    if is_chance:
+        return NO_SIGNAL
+    if confounders:
+        return f"the panel may detect {joined(confounders)} and not the outcome"
+    picked = picked_genes(request)
+    return picked and f"{picked} may have been picked from the same samples, so the panel has not been validated"

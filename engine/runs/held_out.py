@@ -1,0 +1,55 @@
+"""The tables about the cohort's own patients, each called by a panel that was chosen without them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.explain.survival import survival_table
+from markerloom.engine.fitting import Fit
+from markerloom.engine.prediction.calls import call_samples
+from markerloom.engine.runs.study import Study
+from markerloom.engine.task import Task
+from markerloom.engine.validation.folds import Fold
+
+type Tables = dict[str, pd.DataFrame]
+
+
+def fold_tables(task: Task, fold: Fold, fit: Fit) -> Tables:
+    """The calls on a fold's held-out samples, and where they lie among the classes in that fold's own panel."""
+    panel, x = fit.panel, task.frame(fold.test).set_axis(pd.Index(task.samples[fold.test], name="sample"))
+    calls = call_samples(panel, x, pd.Series(dtype="str"), scale_is_stated=True)
+    calls.table.insert(1, "class", task.classes[task.labels[fold.test]])
+    names = pd.Index(panel.names, name="feature")
+    trained = pd.DataFrame((fit.selection.values[:, : len(names)] - panel.centres) / panel.spreads, columns=names)
+    by_class = trained.groupby(pd.Series(task.classes[fit.training.labels], name="class"))
+    ranges = {"low": by_class.quantile(0.1).stack(), "high": by_class.quantile(0.9).stack()}
+    values = pd.DataFrame(panel.standardised(x), x.index, names).stack()
+    return {
+        "predictions": calls.table,
+        "contributions": calls.contributions,
+        "fold_values": values.rename("standardised").reset_index(),
+        "fold_ranges": pd.DataFrame(ranges).reset_index(),
+    }
+
+
+def patient_tables(study: Study, folds: Sequence[Tables]) -> Tables:
+    tables = {
+        name: pd.concat(
+            (
+                fold[name].assign(fold=number) if name.startswith("fold_") else fold[name]
+                for number, fold in enumerate(folds, 1)
+            ),
+            ignore_index=True,
+        )
+        for name in folds[0]
+    }
+    predictions = tables["predictions"] = tables["predictions"].sort_values("sample")
+    if study.follow_up is not None:
+        patient = predictions["sample"].map(pd.Series(study.task.patients, study.task.samples))
+        # A patient with samples of several classes, such as tumour and normal, has no one call to be counted under.
+        is_single = predictions.groupby(np.asarray(patient))["class"].transform("nunique") == 1
+        calls = predictions[is_single & ~patient.duplicated()].set_index("sample")["call"]
+        if (survival := survival_table(study.follow_up.join(calls, how="inner"))) is not None:
+            tables["survival"] = survival
+    return tables
