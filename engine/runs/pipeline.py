@@ -20,7 +20,7 @@ from markerloom.engine.runs.held_out import Tables, fold_tables, patient_tables
 from markerloom.engine.runs.progress import FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.study import Study, open_study
-from markerloom.engine.runs.summary import ChartNote, Summary, Validation, Verdict
+from markerloom.engine.runs.summary import ChartNote, Summary, Validation, Verdict, WithinStrata
 from markerloom.engine.task import Task
 from markerloom.engine.validation import baselines, curves
 from markerloom.engine.validation.cross_validation import (
@@ -33,7 +33,7 @@ from markerloom.engine.validation.cross_validation import (
 )
 from markerloom.engine.validation.folds import Fold
 from markerloom.engine.validation.metrics import selection_frequency
-from markerloom.engine.validation.shuffles import ALPHA, ShuffleTest, default_shuffles, shuffle_test
+from markerloom.engine.validation.shuffles import ALPHA, FEWEST_SHUFFLES, ShuffleTest, default_shuffles, shuffle_test
 from markerloom.engine.validation.strata import Strata
 from markerloom.engine.validation.verdict import judge, picked_genes, reason_to_withhold
 
@@ -46,8 +46,7 @@ def execute(request: Request, out: Path, listener: Callable[[Progress], None] = 
     tracker = Tracker(listener)
     tracker.report(READING)
     with open_study(request, [request.method], out) as study:
-        shuffles = default_shuffles(study.task, study.recipe) if request.permutations is None else request.permutations
-        shuffles *= max(1, len(study.confounders))
+        shuffles = FEWEST_SHUFFLES if request.permutations is None else request.permutations
         tracker.device = study.provenance.device
         tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
         if study.has_results:
@@ -154,11 +153,13 @@ def _judge(study: Study, validation: Validation, panel: Panel, tracker: Tracker)
     task, recipe, request = study.task, study.recipe, study.request
     tracker.report(JUDGING, "Random panels")
     random = np.nanmean(baselines.random_panel_aucs(task, study.folds, len(panel.gene_names), recipe.seed), axis=0)
-    scores = [each.auc for each in validation.within_strata] or [validation.auc]
+    scores: list[Validation | WithinStrata] = [*validation.within_strata] or [validation]
+    planned = sum(request.permutations or default_shuffles(score.auc_interval) for score in scores)
+    tracker.expected = len(study.folds) + 1 + planned * validation.folds
     tests: list[ShuffleTest] = []
-    for strata, auc in zip(study.confounders or [Strata.whole(task)], scores, strict=True):
+    for strata, score in zip(study.confounders or [Strata.whole(task)], scores, strict=True):
         tests.append(
-            shuffle_test(task, recipe, strata, auc, validation.folds, request.permutations, study.workers, finished_fit)
+            shuffle_test(task, recipe, strata, score, validation.folds, request.permutations, study.workers, finished_fit)
         )
         if tests[-1].p_value > ALPHA and (tests[-1].matched or not tests[-1].shuffled):
             break

@@ -7,8 +7,8 @@ from itertools import islice
 
 from markerloom.engine.arrays import Ints
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.methods.registry import find_method
 from markerloom.engine.parallel import Pool
+from markerloom.engine.runs.summary import Validation, WithinStrata
 from markerloom.engine.task import Task
 from markerloom.engine.validation.cross_validation import FoldResult, auc_within, validate_fold
 from markerloom.engine.validation.folds import Fold, draw_folds
@@ -16,8 +16,8 @@ from markerloom.engine.validation.strata import Strata, relabelled
 
 ALPHA = 0.05
 # The fewest that can give a p of 0.05, and the fewest that can give it although one shuffle scores as well.
-FEWEST_SHUFFLES, USUAL_SHUFFLES = 19, 39
-_MANY_SAMPLES = 200
+FEWEST_SHUFFLES, MOST_SHUFFLES = 19, 39
+_FAR_ABOVE_CHANCE = 0.55
 # A test that is lost goes on this far, so that the chart has something to show.
 _SHOWN = 5
 
@@ -40,9 +40,9 @@ class ShuffleTest:
         return (self.matched + 1) / (len(self.shuffled) + 1)
 
 
-def default_shuffles(task: Task, recipe: Recipe) -> int:
-    is_slow = find_method(recipe.method).uses_torch or len(task.labelled) > _MANY_SAMPLES
-    return FEWEST_SHUFFLES if is_slow else USUAL_SHUFFLES
+def default_shuffles(interval: tuple[float, float]) -> int:
+    """For a score with this interval. Far above chance, the shorter test is the stricter one, so its p still holds."""
+    return FEWEST_SHUFFLES if interval[0] > _FAR_ABOVE_CHANCE else MOST_SHUFFLES
 
 
 def can_pass(strata: Strata) -> bool:
@@ -54,14 +54,14 @@ def shuffle_test(
     task: Task,
     recipe: Recipe,
     strata: Strata,
-    observed: float,
+    score: Validation | WithinStrata,
     fold_count: int,
     shuffles: int | None,
     workers: Pool,
     finished_fit: Callable[[int], None] = lambda shuffle: None,
 ) -> ShuffleTest:
     """Unless `shuffles` is given, stops once the test cannot be passed. It never stops early in the panel's favour."""
-    test, planned = ShuffleTest(strata, observed, []), shuffles or default_shuffles(task, recipe)
+    test, planned = ShuffleTest(strata, score.auc, []), shuffles or default_shuffles(score.auc_interval)
     if not can_pass(strata):
         return test
 
