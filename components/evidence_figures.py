@@ -8,6 +8,7 @@ import pandas as pd
 
 from markerloom.components.figures import Figure, axis, category_axis, figure, guide, line, plain, plain_all
 from markerloom.components.palette import ACCENT, NEUTRAL
+from markerloom.components.tables import SMALLEST_P_PRINTED
 
 SIGNIFICANT = 0.05
 
@@ -31,7 +32,7 @@ def short_term(term: str, width: int = 44) -> str:
 
 
 def dot_plot(terms: pd.DataFrame, with_lists: bool = False) -> Figure:
-    strength = -np.log10(terms["adjusted_p"].clip(1e-300))
+    strength = -np.log10(terms["adjusted_p"].clip(SMALLEST_P_PRINTED))
     marker = {
         "size": (7 + 12 * np.sqrt(terms["overlap"] / terms["overlap"].max())).tolist(),
         "color": [ACCENT if p <= SIGNIFICANT else NEUTRAL for p in terms["adjusted_p"]],

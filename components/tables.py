@@ -10,9 +10,11 @@ from dash import dcc
 from dash.development.base_component import Component
 
 from markerloom.components.cards import card, slug, tool
+from markerloom.engine.explain.p_values import SMALLEST_P
 
 ROW_HEIGHT, HEADER_HEIGHT = 31, 42
 P_VALUE = ".2~g"
+SMALLEST_P_PRINTED = 1e-300
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,9 @@ def table_card(
     name = name or slug(title)
     # Field ids are generated because the grid reads a dot in a name as a path.
     cells = pd.DataFrame({f"c{index}": table[column.source].to_numpy() for index, column in enumerate(shown)})
+    p_values = cells.columns[[column.number == P_VALUE for column in shown]]
+    # Older runs hold zeros, which would be saved as such.
+    cells[p_values] = cells[p_values].astype(float).clip(lower=SMALLEST_P)
     options: dict[str, Any] = {
         "rowHeight": ROW_HEIGHT,
         "headerHeight": HEADER_HEIGHT,
@@ -67,11 +72,16 @@ def table_card(
     return card(title, body, reading=reading, tools=tools, span=span)
 
 
+def p_text(p: float) -> str:
+    """A p-value as it is printed everywhere. One too small to compute is given as a bound."""
+    return f"< {SMALLEST_P_PRINTED}" if p < SMALLEST_P_PRINTED else format(p, ".1e" if p < 0.001 else ".3f")
+
+
 def format_cell(value: Any, definition: dict[str, Any]) -> str:
     """As the grid shows it. The d3 formats in use mean the same in Python."""
     if value is None or (number := definition.get("context", {}).get("number")) is None:
         return "" if value is None else str(value)
-    return format(value, {P_VALUE: ".1e" if value < 0.001 else ".3f", "d": ".0f"}.get(number, number))
+    return p_text(value) if number == P_VALUE else format(value, ".0f" if number == "d" else number)
 
 
 def _definition(field: str, column: Column) -> dict[str, Any]:
@@ -87,7 +97,10 @@ def _definition(field: str, column: Column) -> dict[str, Any]:
         return definition | {"tooltipField": field}
     formatter = f"params.value == null ? '' : d3.format('{column.number}')(params.value)"
     if column.number == P_VALUE:
-        formatter = "params.value == null ? '' : d3.format(params.value < 0.001 ? '.1e' : '.3f')(params.value)"
+        formatter = (
+            f"params.value == null ? '' : params.value < {SMALLEST_P_PRINTED} ? '{p_text(0)}' "
+            ": d3.format(params.value < 0.001 ? '.1e' : '.3f')(params.value)"
+        )
     return definition | {
         "type": "rightAligned",
         "valueFormatter": {"function": formatter},

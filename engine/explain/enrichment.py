@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
+from markerloom.engine.explain.p_values import above_zero
 from markerloom.engine.knowledge.gene_sets import LIBRARIES, gene_sets
 
 SMALLEST_SET, LARGEST_SET = 5, 500
@@ -77,4 +78,4 @@ def enrichment_table(
     table = pd.concat(tables, ignore_index=True).astype(COLUMNS)
     in_class = (table["kind"] == "class") & (table["adjusted_p"] <= SIGNIFICANT)
     table["class_specific"] = in_class & (in_class.groupby([table["library"], table["term"]]).transform("sum") == 1)
-    return table.sort_values(["adjusted_p", "p", "term"], kind="stable")
+    return above_zero(table.sort_values(["adjusted_p", "p", "term"], kind="stable"))

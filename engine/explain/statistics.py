@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.stats import f, false_discovery_control
 
 from markerloom.engine.arrays import Floats, Ints, Texts
+from markerloom.engine.explain.p_values import above_zero
 from markerloom.engine.methods.base import Selection
 from markerloom.engine.ranking.correlation import class_means, f_statistics
 from markerloom.engine.training import Training
@@ -31,14 +32,14 @@ def class_differences(values: Floats, labels: Ints, classes: Texts) -> pd.DataFr
 def gene_statistics(training: Training) -> pd.DataFrame:
     """Indexed by gene, with p adjusted over all measured genes."""
     table = class_differences(training.values, training.labels, training.classes).set_axis(training.names)
-    return table.assign(adjusted_p=false_discovery_control(table["p"]))
+    return above_zero(table.assign(adjusted_p=false_discovery_control(table["p"])))
 
 
 def pair_statistics(training: Training, selection: Selection) -> pd.DataFrame:
     """Indexed by pair. Only the best pairs are at hand, so p gets Bonferroni's correction for all those searched."""
     table = class_differences(selection.values, training.labels, training.classes)
     table = table.set_axis([feature.name for feature in selection.features])
-    return table.assign(adjusted_p=(table["p"] * (selection.candidates or len(table))).clip(upper=1))
+    return above_zero(table.assign(adjusted_p=(table["p"] * (selection.candidates or len(table))).clip(upper=1)))
 
 
 def substitutes(standardised: Floats, names: Texts, panel: list[str]) -> dict[str, str]:
