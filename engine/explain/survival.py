@@ -1,43 +1,70 @@
 """Kaplan-Meier curves and a log-rank test, by out-of-fold call."""
 
+import re
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
 from markerloom.engine.annotations import as_numbers
+from markerloom.engine.explain.p_values import SMALLEST_P
+from markerloom.engine.prediction.calls import NO_CALL
 
-# Pairs of columns for the time and the event, as Xena, cBioPortal and people name them.
-_FOLLOW_UP = [
-    (rf"{kind}[ _.]?(time|days|months|years)", rf"{kind}([ _.]?(event|status))?")
-    for kind in ("os", "pf[is]", "df[is]", "rfs", "dss")
-] + [
-    (
-        r"((overall[ _.])?survival|follow[ _.-]?up|fu)?[ _.]?(time|days|months|years)",
-        r"event|dead|death|(vital[ _.])?status",
-    )
-]
-_HAPPENED = r"(?i)1(\.0)?(:.*)?|true|yes|dead|deceased"
-_CENSORED = r"(?i)0(\.0)?(:.*)?|false|no|alive|living|censored"
 FEWEST_IN_A_GROUP = 5
+
+# Codes for an event and for its absence. 1 and 2 do not say which is which, so they are not among them.
+_WORDS = r"(\d: ?)?(dead|deceased)", r"(\d: ?)?(alive|living|censored)"
+_DIGITS = (
+    rf"{_WORDS[0]}|(?!{_WORDS[1]}$)1(\.0)?(:.*)?",
+    rf"{_WORDS[1]}|(?!{_WORDS[0]}$)0(\.0)?(:.*)?",
+)
+_ANSWERS = f"{_DIGITS[0]}|true|yes", f"{_DIGITS[1]}|false|no"
+
+_UNIT = r"[ _.]?(time|days|months|years)"
+_SURVIVAL = r"(overall[ _.])?survival"
+_FOLLOWED = rf"({_SURVIVAL}|follow[ _.-]?up|fu){_UNIT}"
+_ENDPOINTS = ("os", "pf[is]", "df[is]", "rfs", "dss")
+# The time's column, the event's, and the codes that are clear under that name: "yes" is clear under `death` and not
+# under `OS`, and 1 is clear under `OS` and not under `status`. The names are Xena's, cBioPortal's and people's own.
+_FOLLOW_UP = [
+    *(
+        (kind + _UNIT, kind + ending, codes)
+        for kind in _ENDPOINTS
+        for ending, codes in [(r"[ _.]?event", _ANSWERS), (r"([ _.]?status)?", _DIGITS)]
+    ),
+    (_FOLLOWED, rf"({_SURVIVAL}[ _.]?)?event|dead|death", _ANSWERS),
+    (_FOLLOWED, rf"{_SURVIVAL}[ _.]?status", _DIGITS),
+    (_FOLLOWED, r"(vital[ _.])?status", _WORDS),
+    ("time", "event", _ANSWERS),
+]
+
+
+def names_follow_up(column: str) -> bool:
+    """Whether a time's name alone says that it is follow-up, as `os_days` does and `days` does not."""
+    return _matches(f"{_FOLLOWED}|({'|'.join(_ENDPOINTS)}){_UNIT}", column)
 
 
 def follow_up(samples: pd.DataFrame) -> pd.DataFrame | None:
-    """`time` and `event` for the samples that have both, with the name of the time's `column`."""
-    for patterns in _FOLLOW_UP:
-        found = [samples.columns[samples.columns.astype("str").str.fullmatch(f"({p})", case=False)] for p in patterns]
-        if all(map(len, found)) and (time := as_numbers(samples[found[0][0]])) is not None:
-            events = samples[found[1][0]]
-            happened = events.str.fullmatch(_HAPPENED)
-            # Codes such as 1 and 2 do not say which is the event.
-            if (happened | events.str.fullmatch(_CENSORED)).sum() == events.count():
-                return pd.DataFrame({"time": time, "event": happened, "column": found[0][0]})[
-                    events.notna() & (time >= 0)
-                ]
+    """`time` and `event` for the samples that have both, with their sources as `column` and `event_column`."""
+    for time_name, event_name, codes in _FOLLOW_UP:
+        named = ([name for name in samples if _matches(pattern, name)] for pattern in (time_name, event_name))
+        for column, event_column in product(*named):
+            time, events = as_numbers(samples[column]), samples[event_column].dropna()
+            happened, censored = (np.array([_matches(code, text) for text in events], bool) for code in codes)
+            if time is not None and len(events) and (happened | censored).all():
+                table = pd.DataFrame({"time": time[events.index], "event": happened})
+                return table[table["time"] >= 0].assign(column=column, event_column=event_column)
     return None
 
 
+def _matches(pattern: str, text: object) -> bool:
+    return re.fullmatch(pattern, str(text), re.IGNORECASE) is not None
+
+
 def survival_table(patients: pd.DataFrame) -> pd.DataFrame | None:
-    """From one row for each patient with `time`, `event` and `call`: the curves, with the log-rank p on each row."""
+    """From each patient's `follow_up` and `call`: the curves of those called, with the log-rank p on each row."""
+    patients = patients[patients["call"] != NO_CALL]
     patients = patients[patients.groupby("call")["time"].transform("size") >= FEWEST_IN_A_GROUP]
     if patients["call"].nunique() < 2 or not patients["event"].any():
         return None
@@ -47,8 +74,8 @@ def survival_table(patients: pd.DataFrame) -> pd.DataFrame | None:
     surviving = (1 - events / at_risk).cumprod().where(leaving > 0).stack().dropna().rename("surviving").reset_index()
     return surviving.assign(
         patients=surviving["call"].map(leaving.sum()),
-        column=patients["column"].iloc[0],
-        log_rank_p=log_rank(events.to_numpy(), at_risk.to_numpy(float)),
+        **patients.filter(["column", "event_column"]).iloc[0],
+        log_rank_p=max(log_rank(events.to_numpy(), at_risk.to_numpy(float)), SMALLEST_P),
     )
 
 
