@@ -1,15 +1,17 @@
 """The Compare page: several methods on the same folds."""
 
+from dataclasses import replace
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import Input, Output, State, callback, html, no_update
+from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import comparison_figures
 from markerloom.components.cards import card, empty_state, field, grid, notice, select
 from markerloom.components.figures import figure_card
 from markerloom.components.runs import progress_report
+from markerloom.components.study_settings import in_words, settings_line, unusual_settings
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.annotations import outcome_columns
 from markerloom.engine.errors import InputError
@@ -23,6 +25,11 @@ from markerloom.pages.shell.page import page
 
 CHOSEN, OUTCOME, SIZE, REPEATS = "compare-methods", "compare-outcome", "compare-size", "compare-repeats"
 START, PROBLEM, REPORT, RESULTS = "compare", "compare-problem", "compare-report", "compare-results"
+FOLDS, SEED, OFFERED, KEPT = "compare-folds", "compare-seed", "compare-offered", "compare-kept"
+NUMBERS = {"size": SIZE, "folds": FOLDS, "repeats": REPEATS, "seed": SEED}
+OF_THE_OUTCOME = ("stages", "drop", "merge")
+# These start ticked: without them the classes would be other ones, or a patient could be split between folds.
+OF_THE_STUDY = (*OF_THE_OUTCOME, "patient", "reference")
 USUAL = ["auto", "supernode", "f-test", "lasso"]
 
 
@@ -41,36 +48,83 @@ def layout(context: Context) -> Component:
     toolbar = [
         field("Outcome", select(OUTCOME, outcomes, typed.label)),
         field("Panel size", dbc.Input(id=SIZE, value=str(typed.size or ""), placeholder="Let each method choose")),
+        field("Folds", dbc.Input(id=FOLDS, value=str(typed.folds))),
         field("Repeats of the folds", dbc.Input(id=REPEATS, value=str(typed.repeats))),
+        field("Seed", dbc.Input(id=SEED, value=str(typed.seed))),
         dbc.Button("Compare", id=START, className="ms-auto px-4"),
     ]
     methods = dbc.Checklist(options, earlier.methods if earlier else USUAL, id=CHOSEN, inline=True, className="my-2")
-    form = card("Methods", methods, html.Div(toolbar, className="toolbar"), html.Div(id=PROBLEM), html.Div(id=REPORT))
+    offered, choices, ticked = _offer(context, typed.label if typed.label in outcomes else outcomes[0])
+    form = card(
+        "Methods",
+        methods,
+        html.Div(toolbar, className="toolbar"),
+        dbc.Checklist(choices, ticked, id=KEPT, inline=True, className="mt-3 text-break"),
+        dcc.Store(id=OFFERED, data=offered),
+        html.Div(id=PROBLEM),
+        html.Div(id=REPORT),
+        reading="Each runs with its default settings. Of the current run's choices, only those ticked here are used.",
+    )
     return grid(form, grid(id=RESULTS))
+
+
+def _offer(context: Context, outcome: str) -> tuple[dict[str, Any], Any, list[str]]:
+    """The settings that a comparison of this outcome may take over: their values, their choices and those ticked."""
+    usual = unusual_settings(replace(context, query=context.query | {"outcome": outcome}).starting_request())
+    of_run = unusual_settings(context.starting_request())
+    offered = usual | {name: value for name, value in of_run.items() if name not in OF_THE_OUTCOME}
+    ticked = [name for name in offered if name in OF_THE_STUDY]
+    # The page of one comparison is filled in as that was run.
+    if "comparison" in context.query and (earlier := context.comparison) and earlier.request.label == outcome:
+        used = unusual_settings(earlier.request)
+        offered, ticked = offered | used, [*used, *({"reference"} & offered.keys() - used.keys())]
+    return offered, [{"value": name, "label": in_words(name, value)} for name, value in offered.items()], ticked
+
+
+@callback(
+    Output(OFFERED, "data"),
+    Output(KEPT, "options"),
+    Output(KEPT, "value"),
+    Input(OUTCOME, "value"),
+    State(SHOWN, "data"),
+    prevent_initial_call=True,
+)
+def offer_settings(outcome: str, shown: dict[str, str]) -> tuple[dict[str, Any], Any, list[str]]:
+    return _offer(Context.of(shown), outcome)
 
 
 @callback(
     Output(URL, "href", allow_duplicate=True),
     Output(PROBLEM, "children"),
     Input(START, "n_clicks"),
-    [State(name, "value") for name in (CHOSEN, OUTCOME, SIZE, REPEATS)],
     State(SHOWN, "data"),
+    State(OFFERED, "data"),
+    [State(name, "value") for name in (KEPT, CHOSEN, OUTCOME, *NUMBERS.values())],
     prevent_initial_call=True,
 )
 def start(
-    clicks: int | None, methods: list[str], outcome: str, size: str, repeats: str, shown: dict[str, str]
+    clicks: int | None,
+    shown: dict[str, str],
+    offered: dict[str, Any],
+    kept: list[str],
+    methods: list[str],
+    outcome: str,
+    *numbers: str,
 ) -> tuple[Any, Any]:
+    """The request is made of what is on the page, and nothing else."""
     if not clicks:
         return no_update, no_update
-    context = Context.of(shown | {"outcome": outcome})
+    context = Context.of(shown)
     chosen = [name for name in METHODS if name in methods]
-    typed: dict[str, Any] = {"size": size.strip() or None, "repeats": repeats, "include": []}
+    typed: dict[str, Any] = {name: text.strip() or None for name, text in zip(NUMBERS, numbers, strict=True)}
+    typed |= {name: value for name, value in offered.items() if name in kept}
     if not any(METHODS[name].needs_reference for name in chosen):
         typed["reference"] = None
     try:
         if not chosen:
             raise InputError("Tick at least one method.")
-        job = start_job(Request.checked(**context.starting_request().model_dump() | typed), context.cohort.id, chosen)
+        request = Request.checked(source=context.cohort.source, label=outcome, **typed)
+        job = start_job(request, context.cohort.id, chosen)
     except InputError as error:
         return no_update, notice(str(error), "bad")
     return context.link("/compare", comparison=job.id), None
@@ -106,6 +160,7 @@ def _results(comparison: Comparison) -> list[Component]:
     ]
     return [
         html.Div(notice(comparison.summary.sentence), className="verdict"),
+        html.P(settings_line(comparison.summary.request), className="muted text-break"),
         *(notice(warning, "warn") for warning in comparison.summary.cohort.warnings),
         figure_card(
             "Scores",

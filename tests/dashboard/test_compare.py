@@ -1,5 +1,10 @@
 from playwright.sync_api import expect
 
+from markerloom.engine.knowledge.paths import DEMO_LABEL
+from markerloom.engine.runs.cohorts import stored_cohorts
+from markerloom.engine.runs.jobs import start_job
+from markerloom.engine.runs.request import Request
+
 SLOW = {"timeout": 180_000}
 
 
@@ -38,3 +43,26 @@ def test_keeping_a_gene_out_and_rerunning(page, visit):
     page.get_by_role("link", name="See the panel").click(**SLOW)
     expect(page.get_by_role("gridcell").first).to_be_visible()
     expect(page.get_by_role("gridcell", name="ABL1", exact=True)).to_have_count(0)
+
+
+def test_a_comparison_takes_only_the_ticked_settings_of_the_last_run(page, visit, finish):
+    earlier = {"exclude": ["ABL1"], "merge": {"NEG": "other"}, "folds": 2, "repeats": 1, "seed": 7, "permutations": 0}
+    source = stored_cohorts()["demo"].source
+    finish(start_job(Request.checked(source=source, label=DEMO_LABEL, method="f-test", size=3, **earlier), "demo"))
+    visit("Compare")
+    for name in ("auto", "supernode", "lasso"):
+        page.get_by_label(name, exact=True).uncheck()
+    page.get_by_role("button", name="Compare").click()
+    expect(page.get_by_role("gridcell", name="ABL1")).to_be_visible(**SLOW)
+    expect(page.get_by_text("Folds: 2 · Repeats: 1 · Seed: 7 · Classes renamed: NEG to other")).to_be_visible()
+    expect(page.get_by_label("Classes renamed: NEG to other")).to_be_checked()
+
+    page.get_by_label("Never in the panel: ABL1").check()
+    page.get_by_role("button", name="Compare").click()
+    expect(page.get_by_text("· Never in the panel: ABL1")).to_be_visible(**SLOW)
+    expect(page.get_by_role("gridcell", name="f-test")).to_be_visible()
+    expect(page.get_by_role("gridcell", name="ABL1")).to_have_count(0)
+
+    page.get_by_label("Outcome").select_option("sex")
+    expect(page.get_by_label("Classes renamed")).to_have_count(0)
+    expect(page.get_by_label("Never in the panel: ABL1")).not_to_be_checked()
