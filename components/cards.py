@@ -79,7 +79,7 @@ def swatch(colour: str, label: str) -> Component:
     return html.Span([html.Span(className="swatch", style={"background": colour}), label])
 
 
-def legend(colours: Mapping[str, str], *remarks: str) -> Component:
+def legend(colours: Mapping[str, str], *remarks: str | Component) -> Component:
     return html.Div([*(swatch(c, label) for label, c in colours.items()), *map(html.Span, remarks)], className="legend")
 
 

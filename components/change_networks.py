@@ -6,11 +6,15 @@ from dash.development.base_component import Component
 from markerloom.components.cards import legend
 from markerloom.components.figures import Figure, axis, category_axis, dots, figure, plain_all
 from markerloom.components.graphs import Element, edge, node, rule
-from markerloom.components.palette import ACCENT, GAINED, KEY_CLUSTER, LOST, NEUTRAL, class_colours
+from markerloom.components.palette import ACCENT, ANTICORRELATED, GAINED, KEY_CLUSTER, LOST, NEUTRAL, class_colours
+from markerloom.components.tables import Column, table_card
 from markerloom.engine.networks.layout import lay_out
 from markerloom.engine.runs.folder import Run
 
 LINKS_DRAWN = 24
+UP, DOWN = "up", "down"
+COLOURS = {"gained": GAINED, "lost": LOST, UP: ACCENT, DOWN: ANTICORRELATED}
+EXPORTED = ("change", "reference_correlation", "effect", "reversed")
 RULES = [
     rule("node", width=12, height=12),
     rule(".panel", width=20, height=20, background_color=ACCENT),
@@ -21,26 +25,50 @@ RULES = [
 ]
 
 
-def change_legend(*remarks: str) -> Component:
-    return legend({"Correlation gained": GAINED, "Correlation lost": LOST}, *remarks)
+def measure(run: Run) -> str:
+    """What the run's changes are changes to."""
+    return "partial correlation" if run.summary.method == "hgnn" else "correlation"
+
+
+def _has_effects(run: Run) -> bool:
+    """Runs of format 1 lack the reference's correlation, so they tell only which way a change points."""
+    return "effect" in run.table("patient_edges")
+
+
+def change_legend(run: Run, *remarks: str) -> Component:
+    kind = measure(run).capitalize()
+    if not _has_effects(run):
+        return legend({f"{kind} moves towards +1": COLOURS[UP], "Towards −1": COLOURS[DOWN]}, *remarks)
+    colours = {f"{kind} gained (stronger)": GAINED, "Lost (weaker)": LOST}
+    return legend(colours, "Coloured dashes: its sign reverses", *remarks)
+
+
+def change_table(run: Run, title: str, changes: pd.DataFrame, *leading: Column) -> Component:
+    listed = [*leading, Column("gene_a", "Gene"), Column("gene_b", "Linked to")]
+    change = Column("change", f"Change in {measure(run)}", "+.3f")
+    if not _has_effects(run):
+        return table_card(title, changes, [*listed, change])
+    effects = changes["effect"].str.capitalize() + changes["reversed"].map({True: ", sign reversed", False: ""})
+    before = Column("reference_correlation", f"{measure(run).capitalize()} in the reference", "+.3f")
+    reading = (
+        "A correlation is gained when it ends further from zero, whether positive or negative, and lost when nearer."
+    )
+    return table_card(
+        title, changes.assign(effect=effects), [*listed, before, change, Column("effect", "Effect")], reading
+    )
 
 
 def _elements(positions: pd.DataFrame, changes: pd.DataFrame, largest: float, marked: set[str]) -> list[Element]:
     ids = {gene: f"n{index}" for index, gene in enumerate(positions.index)}
-    nodes = [node(ids[gene], gene, x, y, "panel" * (gene in marked)) for gene, x, y in positions.itertuples()]
-    return nodes + [
-        edge(ids[row.gene_a], ids[row.gene_b], "unchanged", change=0, pair=row.Index)
-        if row.change == 0
-        else edge(
-            ids[row.gene_a],
-            ids[row.gene_b],
-            colour=GAINED if row.change > 0 else LOST,
-            thickness=0.6 + 8 * abs(row.change) / largest,
-            change=row.change,
-            pair=row.Index,
-        )
-        for row in changes.itertuples()
-    ]
+    elements = [node(ids[gene], gene, x, y, "panel" * (gene in marked)) for gene, x, y in positions.itertuples()]
+    for pair, row in changes.to_dict("index").items():
+        data = {name: row[name] for name in EXPORTED if name in row}
+        classes = "dashed" * row.get("reversed", False) if row["change"] else "unchanged"
+        if row["change"]:
+            effect = row.get("effect", UP if row["change"] > 0 else DOWN)
+            data |= {"colour": COLOURS.get(effect, NEUTRAL), "thickness": 0.6 + 8 * abs(row["change"]) / largest}
+        elements.append(edge(ids[row["gene_a"]], ids[row["gene_b"]], classes, pair=pair, **data))
+    return elements
 
 
 def _panel_genes(run: Run) -> set[str]:

@@ -1,24 +1,27 @@
 """The panel's network as Cytoscape elements, and the card of one gene."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from dash import html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import bullets, facts, legend, swatch
-from markerloom.components.graphs import Element, Rule, edge, node, rule
-from markerloom.components.palette import NEUTRAL, class_colours, diverging
+from markerloom.components.graphs import NEGATIVE_STROKE, Element, Rule, edge, node, rule
+from markerloom.components.palette import ANTICORRELATED, NEUTRAL, class_colours, diverging
+from markerloom.components.tables import p_text
 from markerloom.engine.knowledge.layers import COEXPRESSION, PANEL_PAIR, PHYSICAL, PREDICTED
 from markerloom.engine.runs.folder import Run
 
+POSITIVE, NEGATIVE, UNSIGNED = "Positive co-expression", "Negative co-expression", "Co-expression, either sign"
 LAYER_COLOURS = {
     PANEL_PAIR: "#d6336c",
     PHYSICAL: "#4c6ef5",
     "Pathway": "#9c4dcc",
     "Co-localisation": "#1f9e89",
     "Shared domain": "#b5651d",
-    COEXPRESSION: "#9aa6b2",
+    **dict.fromkeys([COEXPRESSION, POSITIVE, UNSIGNED], "#9aa6b2"),
+    NEGATIVE: ANTICORRELATED,
     PREDICTED: "#d6336c",
 }
 OTHER_LAYER = "#6a8f2f"
@@ -34,23 +37,39 @@ def with_ids(run: Run) -> pd.DataFrame:
     return genes.assign(id="n" + genes.index.astype(str)).set_index("gene")
 
 
+def signed_links(run: Run, table: str = "edges") -> pd.DataFrame:
+    """Links with their `kind`: the layer, and for co-expression its sign, which runs of format 1 did not store."""
+    links = run.table(table)
+    links = links.assign(correlation=links.get("correlation", float("nan")))
+    signs = [(links["correlation"] > 0, POSITIVE), (links["correlation"] < 0, NEGATIVE)]
+    return links.assign(kind=links["layer"].replace(COEXPRESSION, UNSIGNED).case_when(signs))
+
+
 def links_among(run: Run, genes: pd.Index) -> pd.DataFrame:
-    edges = run.table("edges")
+    edges = signed_links(run)
     return edges[edges["gene_a"].isin(genes) & edges["gene_b"].isin(genes)]
 
 
-def layer_class(run: Run, layer: str) -> str:
-    return f"layer{run.table('edges')['layer'].unique().tolist().index(layer)}"
+def layer_classes(run: Run) -> dict[str, str]:
+    return {layer: f"layer{index}" for index, layer in enumerate(run.table("edges")["layer"].unique())}
 
 
 def layer_label(layer: str) -> Component:
     style = {"borderTopColor": LAYER_COLOURS.get(layer, OTHER_LAYER)}
-    if layer == PREDICTED:
-        style["borderTopStyle"] = "dashed"
+    style["borderTopStyle"] = {PREDICTED: "dashed", NEGATIVE: "dotted"}.get(layer, "solid")
     return html.Span([html.Span(className="stroke", style=style), layer])
 
 
-def class_legend(run: Run, *remarks: str) -> Component:
+def sign_keys(links: pd.DataFrame, kinds: Sequence[str] = (POSITIVE, NEGATIVE, UNSIGNED)) -> list[Component]:
+    """The key to the signs of co-expression among these links."""
+    return [layer_label(kind) for kind in kinds if (links["kind"] == kind).any()]
+
+
+def correlation_data(correlation: float) -> dict[str, float]:
+    return {} if pd.isna(correlation) else {"correlation": correlation}
+
+
+def class_legend(run: Run, *remarks: str | Component) -> Component:
     return legend({f"Highest in {name}": colour for name, colour in class_colours(run.classes).items()}, *remarks)
 
 
@@ -75,41 +94,46 @@ def gene_nodes(run: Run, genes: pd.DataFrame, **shared: str) -> list[Element]:
 
 def link_edges(run: Run, genes: pd.DataFrame) -> list[Element]:
     links = links_among(run, genes.index)
-    classes = {
-        layer: layer_class(run, layer) + {PREDICTED: " dashed", PANEL_PAIR: " heavy"}.get(layer, "")
-        for layer in links["layer"].unique()
-    }
+    strokes = {PREDICTED: " dashed", PANEL_PAIR: " heavy"}
+    classes = {layer: name + strokes.get(layer, "") for layer, name in layer_classes(run).items()}
     return [
         edge(
             genes.at[link.gene_a, "id"],
             genes.at[link.gene_b, "id"],
-            classes[link.layer],
-            colour=LAYER_COLOURS.get(link.layer, OTHER_LAYER),
+            classes[link.layer] + " negative" * (link.kind == NEGATIVE),
+            colour=LAYER_COLOURS.get(link.kind, OTHER_LAYER),
             layer=link.layer,
             weight=link.weight,
+            **correlation_data(link.correlation),
         )
         for link in links.itertuples()
     ]
 
 
 def class_rules(run: Run, name: str) -> list[Rule]:
-    """One class's view: nodes take its mean expression, and links are as thick as their correlation in it."""
+    """One class's view: nodes take its mean expression, and links the strength and sign of their correlation."""
     ids = network_genes(run)["id"]
     means, correlations = run.table("class_means"), run.table("class_correlations")
     means = means[(means["class"] == name) & means["gene"].isin(ids.index)]
     rules = [rule(f"#{ids[row.gene]}", background_color=diverging(row.standardised)) for row in means.itertuples()]
+    # The sign within a class can be the opposite of that across all samples, which the links have until now.
+    rules.append(rule(".negative", line_color=LAYER_COLOURS[POSITIVE], line_style="solid"))
     for row in correlations[correlations["class"] == name].itertuples():
-        rules.append(
-            rule(f'edge[source = "{ids[row.gene_a]}"][target = "{ids[row.gene_b]}"]', width=0.3 + 5 * row.r**2)
-        )
+        stroke = NEGATIVE_STROKE if row.r < 0 else {}
+        pair = f'edge[source = "{ids[row.gene_a]}"][target = "{ids[row.gene_b]}"]'
+        rules.append(rule(pair, width=0.3 + 5 * row.r**2, **stroke))
     return rules
 
 
 def neighbours(links: pd.DataFrame, gene: str) -> Mapping[str, list[str]]:
-    """The gene's neighbours, each with the layers that join them."""
+    """The gene's neighbours, each with the layers that join them and the correlation of any co-expression."""
     links = links[(links["gene_a"] == gene) | (links["gene_b"] == gene)]
     others = links["gene_a"].where(links["gene_a"] != gene, links["gene_b"])
-    return links["layer"].groupby(others).agg(list).to_dict()
+    strengths = links["correlation"].map(" ({:+.2f})".format, na_action="ignore").astype("str").fillna("")
+    # The whole network holds a pair once, under its heaviest layer, even if it is co-expressed as well.
+    is_both = links["correlation"].notna() & (links["layer"] != COEXPRESSION)
+    kinds = links["kind"].mask(is_both, links["layer"] + ", " + links["kind"])
+    return (kinds + strengths).groupby(others).agg(list).to_dict()
 
 
 def gene_details(run: Run, gene: str, linked: Mapping[str, list[str]]) -> list[Component]:
@@ -120,7 +144,7 @@ def gene_details(run: Run, gene: str, linked: Mapping[str, list[str]]) -> list[C
         "Rank": None if pd.isna(row["rank"]) else f"{row['rank']:.0f}",
         "Highest in": swatch(class_colours(run.classes).get(row["higher_in"], NEUTRAL), row["higher_in"]),
         "Log2 fold change": f"{row['difference']:.2f}",
-        "Adjusted p": f"{row['adjusted_p']:.2g}" if row["adjusted_p"] else "under 1e-300",
+        "Adjusted p": p_text(row["adjusted_p"]),
         "Chosen in": f"{frequency[gene]:.0%} of folds" if gene in frequency else None,
         "Cluster": None if pd.isna(row["cluster"]) else f"{row['cluster']:.0f}",
     }

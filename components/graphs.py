@@ -12,12 +12,14 @@ from dash.development.base_component import Component
 
 from markerloom.components.cards import card, tool
 from markerloom.components.figures import FONT
-from markerloom.components.palette import HIGHLIGHT, INK, NEUTRAL, SURFACE
+from markerloom.components.palette import ANTICORRELATED, HIGHLIGHT, INK, NEUTRAL, SURFACE
 
 type Element = dict[str, Any]
 type Rule = dict[str, Any]
 
 LAYOUT: Any = {"name": "preset", "fit": True, "padding": 14}
+# Cytoscape's own dots are so close that they merge into a line.
+NEGATIVE_STROKE = {"line_color": ANTICORRELATED, "line_style": "dashed", "line_dash_pattern": [3, 5]}
 TALL = "max(440px, calc(100vh - 210px))"
 
 
@@ -79,6 +81,7 @@ def base_rules(theme: str) -> list[Rule]:
         rule("edge[thickness]", width="data(thickness)"),
         rule(".heavy", width=5, opacity=0.9),
         rule(".dashed", line_style="dashed"),
+        rule(".negative", **NEGATIVE_STROKE, width=2.6, opacity=0.95),
     ]
 
 

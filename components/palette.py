@@ -26,6 +26,7 @@ SERIES_COLOURS = (
     "#5f7285",
 )
 KEY_CLUSTER = "#c79a00"
+ANTICORRELATED = "#e8590c"
 GAINED, LOST = "#c8384f", "#5b6ee1"
 LOW, HIGH = "#5b52a3", "#c8384f"
 DIVERGING = [[0, LOW], [0.5, "#f3f1ee"], [1, HIGH]]

@@ -1,8 +1,8 @@
 """Up to two thousand genes in one picture, in the styles that the browser draws fastest."""
 
-from markerloom.components.gene_network import gene_nodes, with_ids
+from markerloom.components.gene_network import correlation_data, gene_nodes, signed_links, with_ids
 from markerloom.components.graphs import Element, edge, rule
-from markerloom.components.palette import HIGHLIGHT
+from markerloom.components.palette import ANTICORRELATED, HIGHLIGHT
 from markerloom.engine.runs.folder import Run
 
 RULES = [
@@ -12,11 +12,15 @@ RULES = [
     rule("edge", curve_style="haystack", haystack_radius=0, opacity=0.45, width=1.5),
     rule("node.focus", underlay_color=HIGHLIGHT, underlay_padding=9, underlay_opacity=0.6, underlay_shape="ellipse"),
     rule("edge.focus", line_color=HIGHLIGHT, opacity=1, width=3, z_index=1),
+    rule(".negative", line_color=ANTICORRELATED, opacity=1, width=3),
 ]
 
 
 def whole_elements(run: Run) -> list[Element]:
     genes = with_ids(run).dropna(subset="whole_x")
-    ids, links = genes["id"], run.table("whole_edges")
-    ends = zip(links["gene_a"].map(ids), links["gene_b"].map(ids), strict=True)
-    return gene_nodes(run, genes.assign(x=genes["whole_x"], y=genes["whole_y"])) + [edge(*pair) for pair in ends]
+    ids, links = genes["id"], signed_links(run, "whole_edges")
+    links = links.assign(gene_a=links["gene_a"].map(ids), gene_b=links["gene_b"].map(ids))
+    return gene_nodes(run, genes.assign(x=genes["whole_x"], y=genes["whole_y"])) + [
+        edge(link.gene_a, link.gene_b, "negative" * (link.correlation < 0), **correlation_data(link.correlation))
+        for link in links.itertuples()
+    ]

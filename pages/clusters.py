@@ -54,6 +54,7 @@ def live_view(context: Context) -> list[Component]:
     options = {CLOSED: "All closed"} | {
         str(row.cluster): f"{row.cluster} · {row.best_gene}" for row in clusters.itertuples()
     }
+    signs = gene_network.sign_keys(gene_network.signed_links(run), [gene_network.NEGATIVE])
     side = html.Section(
         [field("Open a cluster", select(OPENED, options)), html.Div(id=DETAILS)], className="panel-card"
     )
@@ -62,7 +63,7 @@ def live_view(context: Context) -> list[Component]:
             "Clusters of the network",
             GRAPH,
             *graphs.graph(GRAPH, [], cluster_network.RULES),
-            gene_network.class_legend(run, "Grey bands are the strongest ties between clusters"),
+            gene_network.class_legend(run, *signs, "Grey bands are the strongest ties between clusters"),
             reading="Clusters are named for their best gene, and solid ones hold panel genes. Click to open or close.",
             span=8,
         ),

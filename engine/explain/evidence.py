@@ -28,6 +28,7 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
     ranked = network.ranked_genes(fit)[: recipe.ranking_length]
     panel = network.ranked_genes(fit, len(fit.panel.features))
     edges = network.default_edges(fit, ranked, recipe.layers) if evidence.edges is None else evidence.edges
+    edges = network.with_correlations(edges, training)
     clusters = communities(ranked, edges) if evidence.clusters is None else evidence.clusters
     statistics = gene_statistics(training)
     by_class = _class_genes(evidence, statistics.loc[ranked])

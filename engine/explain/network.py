@@ -39,6 +39,15 @@ def default_edges(fit: Fit, ranked: Sequence[str], layers: Layers) -> pd.DataFra
     return edge_table({PANEL_PAIR: Edges.undirected(ends, np.ones(ends.shape[1]))} | edges, names)
 
 
+def with_correlations(edges: pd.DataFrame, training: Training) -> pd.DataFrame:
+    """Give each link of co-expression its signed `correlation`, since a `weight` is only a strength."""
+    linked = (edges["layer"] == COEXPRESSION).to_numpy()
+    first, second = (training.standardised[:, training.positions(edges[end][linked])] for end in ENDS)
+    correlations = np.full(len(edges), np.nan)
+    correlations[linked] = np.einsum("se,se->e", first, second) / len(first)
+    return edges.assign(correlation=correlations)
+
+
 def neighbourhood(panel: Sequence[str], edges: pd.DataFrame, standing: pd.Series) -> list[str]:
     """The panel, then its genes' best neighbours in turn. A low `standing` is good; known links count double."""
     both_ways = pd.concat([edges, edges.rename(columns={"gene_a": "gene_b", "gene_b": "gene_a"})])
@@ -57,7 +66,8 @@ def whole_network(panel: Sequence[str], edges: pd.DataFrame, standing: pd.Series
     genes = list(dict.fromkeys([*panel, *linked.sort_values(kind="stable").index]))[:MOST_NODES]
     links = edges_among(edges, genes).sort_values("weight", ascending=False, kind="stable")
     # A link that several layers agree on counts for more, and is drawn once, as its heaviest.
-    links = links.groupby(ENDS, sort=False).agg(layer=("layer", "first"), weight=("weight", "sum")).reset_index()
+    links = links.groupby(ENDS, sort=False).agg({"layer": "first", "weight": "sum", "correlation": "first"})
+    links = links.reset_index()
     links = links.sort_values("weight", ascending=False, kind="stable")
     ends = pd.Series(links[ENDS].to_numpy().ravel())
     links = links[(ends.groupby(ends).cumcount() < LINKS_A_GENE).to_numpy().reshape(-1, 2).any(axis=1)]

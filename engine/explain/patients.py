@@ -25,19 +25,29 @@ def patient_tables(fit: Fit, patients: PatientNetworks) -> dict[str, pd.DataFram
     genes = np.unique(patients.ends[:, chosen])
     names = training.names[genes].tolist()
     by_class = [
-        shown.assign(**{"class": name, "change": patients.class_means[chosen, label]})
+        shown.assign(**{"class": name, "change": patients.class_means[chosen, label]}).assign(
+            reference_correlation=patients.reference[chosen]
+        )
         for label, name in enumerate(training.classes)
     ]
     values = pd.DataFrame(np.vstack([training.values[:, genes], training.reference[:, genes]]), columns=names)
     tables = {
-        "class_networks": pd.concat(by_class),
+        "class_networks": with_effects(pd.concat(by_class)),
         "class_network_genes": lay_out(names, shown, ASPECT).rename_axis("gene").reset_index(),
         # Its rows are the samples of `patient_samples`, then the reference.
         "pair_values": values,
         "patient_samples": pd.DataFrame({"sample": training.samples, "class": training.classes[training.labels]}),
-        "patient_edges": patients.strongest.join(pairs, on="edge").drop(columns="edge"),
+        "patient_edges": with_effects(patients.strongest.join(pairs, on="edge").drop(columns="edge")),
     }
     return tables if patients.key_clusters is None else tables | {"key_clusters": patients.key_clusters}
+
+
+def with_effects(links: pd.DataFrame) -> pd.DataFrame:
+    """Add whether each change leaves the correlation stronger or weaker, and whether it reverses the sign."""
+    before = links["reference_correlation"]
+    after = before + links["change"]
+    effects = np.select([after.abs() > before.abs(), after.abs() < before.abs()], ["gained", "lost"], "unchanged")
+    return links.assign(effect=effects, reversed=before * after < 0)
 
 
 def _telling_edges(fit: Fit, patients: PatientNetworks, pairs: pd.DataFrame) -> Ints:

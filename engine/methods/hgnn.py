@@ -53,7 +53,11 @@ def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Select
         names = training.names[nodes]
         changes = builder.networks.significant_changes(training.values[:, nodes], training.in_reference)
         patients = collect_patient_networks(
-            training, nodes[builder.networks.ends], changes, key.table(training.samples, names)
+            training,
+            nodes[builder.networks.ends],
+            changes,
+            key.table(training.samples, names),
+            partial=builder.networks.partial.mean(axis=1),
         )
         leaders = [best[shares[best] > 0] for shares in by_class for best in [np.argsort(-shares)[:CLASS_MARKERS]]]
         return Evidence(

@@ -8,6 +8,7 @@ import torch
 
 from markerloom.engine.arrays import Floats, Ints
 from markerloom.engine.methods.base import PatientNetworks
+from markerloom.engine.networks.sample_networks import Reference
 from markerloom.engine.training import Training
 
 EDGES_A_PATIENT = 30
@@ -26,9 +27,16 @@ def class_networks(changes: Changes, labels: Ints) -> Floats:
 
 
 def collect_patient_networks(
-    training: Training, ends: Ints, changes: Changes, key_clusters: pd.DataFrame | None = None
+    training: Training,
+    ends: Ints,
+    changes: Changes,
+    key_clusters: pd.DataFrame | None = None,
+    partial: Floats | None = None,
 ) -> PatientNetworks:
-    """One pass over the blocks of significant changes; `ends` holds the edges' training columns."""
+    """One pass over the blocks of significant changes; `ends` holds the edges' training columns.
+
+    `partial` holds the reference's partial correlations, where the changes are to those and not to plain ones.
+    """
     samples = len(training.labels)
     strongest, edges = np.zeros((0, samples), np.float32), np.zeros((0, samples), int)
 
@@ -43,5 +51,14 @@ def collect_patient_networks(
 
     means = class_networks(keeping_the_strongest(), training.labels)
     place, sample = np.nonzero(strongest)
-    own = pd.DataFrame({"sample": training.samples[sample], "edge": edges[place, sample]})
-    return PatientNetworks(ends, means, own.assign(change=strongest[place, sample].astype(float)), key_clusters)
+    edge, change = edges[place, sample], strongest[place, sample].astype(float)
+    reference = _plain_correlations(training, ends) if partial is None else partial
+    # A member of the reference is measured against the other members, so its change is already in the whole's value.
+    without = reference[edge] - change * training.in_reference[sample]
+    own = {"sample": training.samples[sample], "edge": edge, "change": change, "reference_correlation": without}
+    return PatientNetworks(ends, reference, means, pd.DataFrame(own), key_clusters)
+
+
+def _plain_correlations(training: Training, ends: Ints) -> Floats:
+    genes, positions = np.unique(ends, return_inverse=True)
+    return Reference.of(training.reference[:, genes]).correlations(positions.reshape(2, -1))

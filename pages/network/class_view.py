@@ -27,7 +27,7 @@ def layout(context: Context) -> Component:
             *graphs.graph(
                 f"class-{index + 1}-network", change_networks.class_elements(run, name), change_networks.RULES, 410
             ),
-            change_networks.change_legend("Large dots are in the panel"),
+            change_networks.change_legend(run, "Large dots are in the panel"),
             reading="Thick links differ most from the reference in this class; click one for its scatter.",
             span=6,
         )
@@ -47,7 +47,9 @@ def layout(context: Context) -> Component:
     markers = table_card(
         "The classes' markers", run.table("marker_overlap"), listed, span=6 if len(networks) % 2 else 12
     )
-    return grid(*networks, scatter, overlap, markers)
+    changes = run.table("class_networks").query("change != 0").sort_values("change", key=abs, ascending=False)
+    links = change_networks.change_table(run, "The classes' links", changes, Column("class", "Class"))
+    return grid(*networks, scatter, overlap, markers, links)
 
 
 @callback(Output(PAIR, "value"), Input(graphs.part_id("view", ALL), "tapEdgeData"), prevent_initial_call=True)

@@ -54,8 +54,9 @@ def layout(context: Context) -> Component:
     listed = [
         Column("gene_a", "Gene"),
         Column("gene_b", "Linked to"),
-        Column("layer", "Layer", width=1.3),
-        Column("weight", "Weight", ".2f"),
+        Column("kind", "Layer", width=1.9),
+        Column("weight", "Strength", ".2f"),
+        *[Column("correlation", "Correlation", "+.2f")] * int(links["correlation"].notna().any()),
     ]
     charts = method_charts(run, "network", span=5)
     table = table_card("Links", links, listed, "Every link drawn above.", span=7 if charts else 12, rows=8)
@@ -81,18 +82,20 @@ def restyle(
 ) -> tuple[list[graphs.Rule], Any, Component]:
     run = Context.of(shown).run
     ids = gene_network.network_genes(run)["id"]
-    hidden = [layer for layer in run.table("edges")["layer"].unique() if layer not in layers]
-    rules = [graphs.rule(f".{gene_network.layer_class(run, layer)}", display="none") for layer in hidden]
-    key = gene_network.class_legend(run)
+    hidden = [name for layer, name in gene_network.layer_classes(run).items() if layer not in layers]
+    rules = [graphs.rule(f".{name}", display="none") for name in hidden]
+    links = gene_network.links_among(run, ids.index)
+    links = links[links["layer"].isin(layers)]
+    key = gene_network.class_legend(run, *gene_network.sign_keys(links))
     if view != ALL_CLASSES:
         name = run.classes[int(view)]
         rules += gene_network.class_rules(run, name)
         key = legend(
-            {f"Low in {name}": LOW, f"High in {name}": HIGH}, "Thick links are strongly correlated in this class"
+            {f"Low in {name}": LOW, f"High in {name}": HIGH},
+            "Thick links are strongly correlated in this class: dotted orange ones negatively, the rest positively",
         )
     if gene:
-        links = gene_network.links_among(run, ids.index)
-        linked = gene_network.neighbours(links[links["layer"].isin(layers)], gene)
+        linked = gene_network.neighbours(links, gene)
         rules += graphs.emphasis(ids[[gene, *linked]].tolist(), [ids[gene]])
         return rules, gene_network.gene_details(run, gene, linked), key
     terms = run.table("enrichment")

@@ -8,7 +8,6 @@ from dash.development.base_component import Component
 from markerloom.components import change_networks, graphs
 from markerloom.components.cards import columns, facts, field, grid, swatch
 from markerloom.components.palette import class_colours
-from markerloom.components.tables import Column, table_card
 from markerloom.engine.runs.folder import Run
 from markerloom.pages.shell.context import SHOWN, Context
 
@@ -24,13 +23,13 @@ def layout(context: Context) -> Component:
     ]
     linked = samples["sample"][samples["sample"].isin(run.table("patient_edges")["sample"])]
     picker = dcc.Dropdown(options, next(iter(linked), options[0]["value"]), id=SAMPLE, clearable=False)
-    remarks = ["Dashed lines join a key cluster to its genes"] * ("key_clusters" in run.table_names)
+    remarks = ["Grey dashes join a key cluster to its genes"] * ("key_clusters" in run.table_names)
     return grid(
         graphs.graph_card(
             "The patient's own network",
             GRAPH,
             *graphs.graph(GRAPH, [], change_networks.RULES),
-            change_networks.change_legend("Large dots are in the panel", *remarks),
+            change_networks.change_legend(run, "Large dots are in the panel", *remarks),
             reading="The links that this one sample changes most when it is added to the reference.",
             span=9,
         ),
@@ -51,16 +50,11 @@ def show_patient(sample: str, shown: dict[str, str]) -> tuple[Any, Any, list[Com
     run = Context.of(shown).run
     row = change_networks.own_rows(run, "patient_samples", sample).index[0]
     changes = change_networks.own_rows(run, "patient_edges", sample).sort_values("change", key=abs, ascending=False)
-    listed = [
-        Column("gene_a", "Gene"),
-        Column("gene_b", "Linked to"),
-        Column("change", "Change in correlation", "+.3f"),
-    ]
     details = _details(run, sample)
     if changes.empty:
         details.insert(1, html.P("This sample changes no link significantly.", className="muted mt-2"))
     elements, refit = graphs.new_view(change_networks.patient_elements(run, sample), str(row))
-    return elements, refit, details, table_card("The patient's links", changes, listed)
+    return elements, refit, details, change_networks.change_table(run, "The patient's links", changes)
 
 
 def _details(run: Run, sample: str) -> list[Component]:

@@ -19,12 +19,13 @@ def layout(context: Context) -> Component:
     # Shortest first, so that typing ESR1 offers it before CELSR1.
     genes = sorted(run.table("genes").dropna(subset="whole_x")["gene"], key=lambda gene: (len(gene), gene))
     search = field("Find a gene", dcc.Dropdown(genes, id=SEARCH, placeholder="Search"))
+    signs = gene_network.sign_keys(gene_network.signed_links(run, "whole_edges"), [gene_network.NEGATIVE])
     return grid(
         graphs.graph_card(
             f"{len(genes):,} genes and their strongest links",
             GRAPH,
             *graphs.graph(GRAPH, whole_elements(run), RULES),
-            gene_network.class_legend(run),
+            gene_network.class_legend(run, *signs),
             reading="Large ringed dots are the panel's genes. Zoom in to read the other names, or click a gene.",
             span=9,
         ),
@@ -49,4 +50,5 @@ def show_gene(gene: str | None, shown: dict[str, str]) -> Any:
     if not gene:
         return html.P("Choose a gene to zoom in on it and its neighbours.", className="muted")
     run = Context.of(shown).run
-    return gene_network.gene_details(run, gene, gene_network.neighbours(run.table("whole_edges"), gene))
+    links = gene_network.signed_links(run, "whole_edges")
+    return gene_network.gene_details(run, gene, gene_network.neighbours(links, gene))
