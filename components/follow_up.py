@@ -24,5 +24,6 @@ def survival_card(run: Run) -> Component | None:
     test = f"Log-rank p {p}." if p.startswith("<") else f"Log-rank p = {p}."
     if len(called) < len(stored):
         test = "Run it again for a log-rank test: the stored one counted them as a group."
-    reading = f"Kaplan-Meier curves by each patient's held-out call, leaving out those with no call. {test}"
+    event = f" of {stored['event_column'].iloc[0]}" if "event_column" in stored else ""
+    reading = f"Kaplan-Meier curves{event} by each patient's held-out call, leaving out those with no call. {test}"
     return figure_card("Follow-up", validation_figures.survival(called, run.classes), reading, span=12, height=320)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from markerloom.components import change_networks, gene_network, tables
+from markerloom.components.follow_up import survival_card
 from markerloom.components.palette import GAINED, LOST
 from markerloom.components.static import to_html
 from markerloom.components.whole_network import whole_elements
@@ -89,8 +90,6 @@ def test_a_stored_run_without_signs_claims_none(app, old):
 
 
 def test_stored_follow_up_is_shown_only_as_far_as_it_holds(old, monkeypatch):
-    from markerloom.components.follow_up import survival_card
-
     def card(calls, column, p=0.0123):
         table = pd.DataFrame({"time": 1.0, "call": calls, "surviving": 0.5, "patients": 7, "column": column})
         monkeypatch.setattr(old.run, "table", lambda name: table.assign(log_rank_p=p))
