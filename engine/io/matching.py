@@ -15,6 +15,7 @@ Key = Callable[[str], str | None]
 
 def _loose(name: str) -> str:
     """As R and spreadsheets leave an id: punctuation as dots, an X before a digit, and no leading zeros."""
+    name = re.sub(r"^(\d+)\.0$", r"\1", name)
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name.casefold())).lstrip("0")
 
 
@@ -88,7 +89,7 @@ def _column_to_join_on(table: pd.DataFrame, ids: pd.Index, path: Path) -> str:
         return 2 if SAMPLE_COLUMN.fullmatch(name) else int(name.casefold() == "id")
 
     best, _ = id_column(table, ids)
-    if not table[best].str.fullmatch(r"\d*").all() or not (joined := rows(table[best])):
+    if not table[best].str.fullmatch(r"\d*(\.0)?").all() or not (joined := rows(table[best])):
         return best
     joins = {name: rows(cells) for name, cells in table.items() if 2 * cells.nunique() > table[best].nunique()}
     column = max([best, *(name for name, join in joins.items() if 2 * len(join) >= len(joined))], key=standing)

@@ -155,9 +155,10 @@ def _id_column(table: Table) -> int:
     first, names = [row[0] for row in table.first_rows], [name.casefold() for name in table.header[:2]]
     if names in (["codeclass", "name"], ["code class", "name"], ["code.class", "name"]):
         return 1
-    if _numbers_rows(table, 0) or not (
-        is_text(first) or 2 * sum("." in cell or "," in cell for cell in first) < len(first)
-    ):
+    # Whole numbers may be ids, but not under a name like the next column's, as with S01 and S02.
+    is_like_next = len({re.sub(r"\d+", "0", name) for name in names}) == 1 and any(map(str.isdecimal, names[0]))
+    has_fractions = 2 * sum("." in cell or "," in cell for cell in first) >= len(first)
+    if _numbers_rows(table, 0) or (not is_text(first) and (has_fractions or is_like_next)):
         for index, cells in enumerate(zip(*table.first_rows, strict=True)):
             is_named = SAMPLE_COLUMN.fullmatch(table.header[index]) and all(map(str.isdecimal, cells))
             if ((index == 1 and is_named) or is_text(cells)) and 2 * len(set(cells)) > len(cells) + 1:
