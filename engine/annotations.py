@@ -6,11 +6,14 @@ import pandas as pd
 
 from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.barcodes import parse_barcodes
-from markerloom.engine.io.samples import PATIENT_COLUMN
+from markerloom.engine.io.samples import PATIENT_COLUMN, PERHAPS_PATIENT_COLUMN
 from markerloom.engine.knowledge.paths import DEMO_LABEL
 from markerloom.engine.runs.request import Request
 
 MOST_CLASSES = 20
+# Given in place of a patient column, these say that each sample is from another patient.
+INDEPENDENT = ("sample", "none")
+_MOST_USUAL_SAMPLES = 6
 _OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
 NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
 _STAGE = r"(?i)^(?:stage)?[ _]*(IV|I{1,3}|[1-4]) ?(?:[A-C][1-3]?)?$"
@@ -68,11 +71,20 @@ def patient_column(samples: pd.DataFrame) -> str | None:
         values = samples[column]
         return values.nunique() <= 2, values.nunique() + values.isna().sum()
 
-    return min(filter(PATIENT_COLUMN.fullmatch, samples), key=rank, default=None)
+    def holds_patients(column: str) -> bool:
+        if not PERHAPS_PATIENT_COLUMN.fullmatch(column) or PATIENT_COLUMN.fullmatch(column):
+            return bool(PATIENT_COLUMN.fullmatch(column))
+        sizes = samples[column].value_counts()
+        is_numbered = len(sizes) > 3 and sizes.index.str.contains(r"\d").all()
+        return bool((is_numbered or len(sizes) > 5) and sizes.median() <= _MOST_USUAL_SAMPLES)
+
+    return min(filter(holds_patients, samples), key=rank, default=None)
 
 
 def patient_ids(samples: pd.DataFrame, column: str | None) -> pd.Series:
     """Each sample's patient, from the column if there is one, else from TCGA barcodes."""
+    if column in INDEPENDENT and column not in samples:
+        return samples.index.to_series()
     from_barcodes = parse_barcodes(samples.index)["patient"]
     return from_barcodes if column is None else column_of(samples, column, "patient").fillna(from_barcodes)
 

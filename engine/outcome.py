@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from markerloom.engine.annotations import (
@@ -21,8 +20,8 @@ from markerloom.engine.errors import InputError, quoted
 from markerloom.engine.io.barcodes import parse_barcodes
 from markerloom.engine.left_out import left_out_kinds
 from markerloom.engine.methods.registry import Method
+from markerloom.engine.patients import find_patients
 from markerloom.engine.prediction.calls import NO_CALL
-from markerloom.engine.replicates import link_patients
 from markerloom.engine.runs.request import Request
 from markerloom.engine.task import Task
 from markerloom.engine.validation.folds import Fold
@@ -45,18 +44,15 @@ def build_task(cohort: Cohort, request: Request) -> Task:
     named = patient_ids(samples, column)
     if column:
         _check_patient_column(named[labels.notna()], labels.dropna(), column, cohort.repairs)
-    patients = link_patients(named, expression, labels, by_likeness=request.patient is None)
-    if joined := named.nunique() + named.isna().sum() - len(np.unique(patients)):
-        cohort.repairs.append(
-            f"Took samples with the same or nearly the same profile for replicates of one patient, so there are "
-            f"{joined} patients fewer than the ids say."
-        )
+    patients, joins = find_patients(named, samples, expression, labels, is_stated=request.patient is not None)
+    cohort.repairs.extend(joins)
     counts = pd.Series(patients).groupby(labels.to_numpy()).nunique()
     if len(small := counts.index[counts < FEWEST_PATIENTS]):
         raise InputError(
             f"In '{request.label}', fewer than {FEWEST_PATIENTS} patients have the class {quoted(small)}, too few to "
             f"validate. Leave a class out with --drop CLASS, or join it to another with --merge CLASS=OTHER."
             + (f" The patients are those of '{column}'; --patient names another column." if column else "")
+            + "".join(f" {join}" for join in joins)
         )
     kinds = left_out_kinds(expression, samples, labels, group_stages(written, request.stages), patients)
     return Task.build(expression, labels, cohort.genes, patients, _reference_mask(samples, request.reference), kinds)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from markerloom.engine.arrays import Flags, Floats
 from markerloom.engine.io.matrix import Matrix
-from markerloom.engine.io.samples import PATIENT_COLUMN
+from markerloom.engine.io.samples import PATIENT_COLUMN, PERHAPS_PATIENT_COLUMN
 from markerloom.engine.knowledge.genes import ARRAY_PROBE, gene_descriptions, possible_symbols
 
 FEATURE_ID = rf"{ARRAY_PROBE}|ENS[A-Z]*G\d+.*"
@@ -84,12 +84,15 @@ class _Company:
         )
 
     def describes_samples(self, name: str, row: Floats) -> bool:
+        # Once its capitals are lost, only its size tells the kidneys' eGFR from the gene.
+        if name.casefold() == "egfr" and self.are_logged and len(np.unique(row[row > _LARGEST_LOG])) >= 3:
+            return True
         # A table with a row for each sample often has clinical columns, and ER or PSA there need not be the gene.
         if _names_a_feature(name) or (not self.was_turned and possible_symbols(name)):
             return False
         distinct, stands_out = np.unique(row[~np.isnan(row)]), not self.are_words and _is_a_word(name)
         is_integer = (distinct == np.rint(distinct)).all()
-        if is_integer and PATIENT_COLUMN.fullmatch(name):
+        if is_integer and _names_patients(name):
             return True
         # The ids of transcripts and unnamed genes hold a number.
         is_no_id = self.are_genes and bool(name) and not re.search(r"\d", name)
@@ -104,6 +107,10 @@ class _Company:
         # Among counts a rare transcript looks coded too.
         may_be_rare = self.are_whole and re.search(r"\d", name) and not stands_out
         return is_integer and 2 <= len(distinct) <= len(row) // 4 and not may_be_rare
+
+
+def _names_patients(name: str) -> bool:
+    return bool(PATIENT_COLUMN.fullmatch(name) or PERHAPS_PATIENT_COLUMN.fullmatch(name))
 
 
 def _is_approved(name: str) -> bool:
@@ -123,7 +130,7 @@ def as_annotation(matrix: Matrix, row: int) -> pd.Series:
     """A row's numbers as text. Ids and long numbers come from the file again, as the values hold only seven digits."""
     name, values = matrix.rows.index[row], matrix.values[row]
     cells = pd.Series([np.format_float_positional(value, trim="-") for value in values], matrix.columns.index)
-    is_id = bool(PATIENT_COLUMN.fullmatch(name))
+    is_id = _names_patients(name)
     if matrix.typed_row is None or not (is_id or (np.abs(values) >= 2**24).any()):
         return cells
     typed = pd.Series(matrix.typed_row(row), cells.index, dtype="str").str.strip().str.replace(r"\.0$", "", regex=True)

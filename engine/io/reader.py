@@ -15,7 +15,14 @@ from markerloom.engine.io.formats import read_expression_file
 from markerloom.engine.io.identity import identify_genes
 from markerloom.engine.io.matching import align_samples, id_column
 from markerloom.engine.io.matrix import Matrix
-from markerloom.engine.io.samples import is_cls, numbered, read_samples, with_one_spelling, without_missing
+from markerloom.engine.io.samples import (
+    is_cls,
+    numbered,
+    read_samples,
+    with_one_spelling,
+    without_missing,
+    without_repeats,
+)
 from markerloom.engine.io.scale import SCALE_REPAIRS, Scale, to_log
 from markerloom.engine.io.scale_detection import detect_scale
 from markerloom.engine.io.tidy import orient, tidy
@@ -137,5 +144,5 @@ def _annotated_matrix(path: Path, samples: Path | None) -> Matrix:
     if samples is not None and has_ids:
         own = align_samples(table, ids, samples, repairs)
         annotations = own.join(annotations.drop(columns=own.columns, errors="ignore"))
-    annotations = with_barcode_columns(with_one_spelling(annotations, repairs), repairs)
+    annotations = with_barcode_columns(with_one_spelling(without_repeats(annotations, repairs), repairs), repairs)
     return Matrix(matrix.values, matrix.rows, annotations, repairs, matrix.scale)

@@ -1,6 +1,7 @@
 """Sample tables: annotations as text, with one spelling for each value and for "missing"."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,12 +17,15 @@ _MISSING = (
     r"\[(not .*|unknown|discrepancy|pending|completed)\])"
 )
 _PERSON = "patient|subject|donor|participant|individual"
+_ALSO_A_CLASS = "case|person|volunteer|pat|pt|subj|indiv|animal|mouse|rat"
 PATIENT_COLUMN = re.compile(
     rf"_?({_PERSON})[ _.-]*|mrn|pid|u?subjid|"
-    rf"(\w+[ _.])?_?({_PERSON}|case|case_submitter|person|pat|pt|subj|animal|mouse)"
+    rf"(\w+[ _.])?_?({_PERSON}|{_ALSO_A_CLASS}|cases?[_.]submitter)"
     r"[ _.-]*(id|no\.?|nr\.?|num|number|#|code|barcode|identifier|uuid|name)",
     re.IGNORECASE,
 )
+# These may also head a few classes, such as case and control, or the stages pT1 to pT4.
+PERHAPS_PATIENT_COLUMN = re.compile(rf"(?!(?-i:pT))({_ALSO_A_CLASS}|{_PERSON})s?", re.IGNORECASE)
 SAMPLE_COLUMN = re.compile(r"(sample|specimen|array|library)[ _.-]*(id|name|no\.?|nr\.?|number|#|code)?", re.IGNORECASE)
 ROW_NUMBER_COLUMN = re.compile(
     r"|#|x|n|((s|sr|sl|serial|row|line)[ _.]*)?(no|nr|num|number)\.?|row|index|unnamed(: 0)?|\.\.\.1", re.IGNORECASE
@@ -60,17 +64,36 @@ def without_missing(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cleaned, table.index).dropna(axis="columns", how="all")
 
 
+def without_repeats(table: pd.DataFrame, repairs: list[str]) -> pd.DataFrame:
+    """Where a file comes from several aliquots, the GDC's sample sheet repeats each cell's value for each of them."""
+    has_cases = any(PATIENT_COLUMN.fullmatch(name) for name in table)
+    changed = {}
+    for name, cells in table.items() if has_cases else ():
+        # Without a space, 1,1 is a number and A,A a genotype.
+        gap = r"\s*[,;]\s*" if PATIENT_COLUMN.fullmatch(name) else ", "
+        if cells.str.contains("[,;]").any():
+            once = cells.str.replace(re.compile(rf"^([^,;]+?)(?:{gap}\1)+$"), r"\1", regex=True)
+            changed |= {} if once.equals(cells) else {name: once}
+    if changed:
+        repairs.append(f"In {quoted(changed)}, a value that a cell repeats after a comma was read once.")
+    return table.assign(**changed)
+
+
 def with_one_spelling(table: pd.DataFrame, repairs: list[str]) -> pd.DataFrame:
-    """Values that differ only in case or spacing take their commonest spelling."""
+    """Values that differ only in case, spacing or the way an accent is stored take their commonest spelling."""
     table = table.copy()
     for name, values in table.items():
         spellings: dict[str, str] = {}
         counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        respelled = {value: spellings.setdefault(" ".join(value.casefold().split()), value) for value in counts.index}
+        respelled = {value: spellings.setdefault(_plain(value), value) for value in counts.index}
         if changed := [value for value, spelling in respelled.items() if value != spelling]:
             repairs.append(f"In '{name}', {quoted(changed)} took the commonest spelling of the same value.")
             table[name] = values.map(respelled).astype("str")
     return table
+
+
+def _plain(value: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
 
 
 def _read_cls(path: Path) -> pd.DataFrame:
