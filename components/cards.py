@@ -11,6 +11,8 @@ from dash.development.base_component import Component
 
 _TONE_ICONS = {"good": "check-circle-fill", "warn": "exclamation-triangle-fill", "bad": "x-octagon-fill"}
 
+_SCALES = {"log": "Logged", "counts": "Counts", "linear": "Linear", "intensities": "Raw intensities", "ct": "qPCR Ct"}
+
 
 def icon(name: str) -> Component:
     return html.I(className=f"bi bi-{name}", **aria(hidden="true"))
@@ -104,6 +106,10 @@ def file_input(identifier: str, value: str | None = None, placeholder: str = "")
     target: dict[str, Any] = {"data-upload-to": identifier}
     browse = html.Button("Browse", className="btn btn-outline-secondary", **target)
     return dbc.InputGroup([dbc.Input(id=identifier, value=value, placeholder=placeholder), browse])
+
+
+def scale_select(identifier: str, unstated: str) -> Component:
+    return select(identifier, {"": unstated} | _SCALES)
 
 
 def typed_path(text: str | None) -> str | None:

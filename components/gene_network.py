@@ -87,6 +87,7 @@ def gene_nodes(run: Run, genes: pd.DataFrame, **shared: str) -> list[Element]:
             higher_in=g.higher_in,
             in_panel=g.in_panel,
             **shared,
+            **({"caption": run.summary.marked(g.Index)} if g.Index in run.summary.forced else {}),
         )
         for g in genes.itertuples()
     ]
@@ -140,7 +141,11 @@ def gene_details(run: Run, gene: str, linked: Mapping[str, list[str]]) -> list[C
     row = with_ids(run).loc[gene]
     frequency = run.table("ranking").set_index("feature")["selection_frequency"]
     items = {
-        "Role": "In the panel" if row["in_panel"] else "Neighbour",
+        "Role": "Forced into the panel"
+        if gene in run.summary.forced
+        else "In the panel"
+        if row["in_panel"]
+        else "Neighbour",
         "Rank": None if pd.isna(row["rank"]) else f"{row['rank']:.0f}",
         "Highest in": swatch(class_colours(run.classes).get(row["higher_in"], NEUTRAL), row["higher_in"]),
         "Log2 fold change": f"{row['difference']:.2f}",

@@ -74,6 +74,7 @@ def base_rules(theme: str) -> list[Rule]:
             text_outline_width=2.5,
             overlay_opacity=0,
         ),
+        rule("node[caption]", label="data(caption)"),
         rule("node[colour]", background_color="data(colour)"),
         rule(".panel", width=29, height=29, font_size=14.5, font_weight="bold", border_width=2.5, border_color=ink),
         rule("edge", curve_style="bezier", control_point_step_size=14, width=1.5, line_color=NEUTRAL, opacity=0.7),

@@ -10,7 +10,7 @@ from markerloom.engine.runs.folder import Run
 def panel_values(run: Run) -> pd.DataFrame:
     """Standardised values, indexed by class and sample."""
     values = run.table("values").pivot(index=["class", "sample"], columns="feature", values="standardised")
-    return values[run.summary.panel]
+    return values[run.summary.panel].rename(columns=run.summary.marked)
 
 
 def _diverging_cells(table: pd.DataFrame, limit: float, title: str) -> dict[str, object]:
@@ -57,7 +57,7 @@ def heat_map(run: Run) -> Figure:
 
 def correlations(run: Run) -> Figure:
     table = run.table("correlations").pivot(index="feature_a", columns="feature_b", values="r")
-    table = table.loc[run.summary.panel, run.summary.panel]
+    table = table.loc[run.summary.panel, run.summary.panel].rename(index=run.summary.marked, columns=run.summary.marked)
     cells = _diverging_cells(table, 1, "Correlation") | {"x": plain_all(table.columns), "xgap": 1, "ygap": 1}
     return figure([cells | {"hoverinfo": "x+y+z"}], category_axis(tickangle=-45), category_axis(autorange="reversed"))
 

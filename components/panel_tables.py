@@ -9,23 +9,25 @@ from markerloom.engine.runs.folder import Run
 SCORES = {
     "auc": "AUC",
     "graph_auc": "Graph AUC",
+    "clinical_auc": "Clinical columns' AUC",
     "balanced_accuracy": "Balanced accuracy",
     "accuracy": "Accuracy",
     "majority_rate": "Majority rate",
     "macro_f1": "Macro F1",
     "precision": "Precision",
     "recall": "Recall",
+    "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "g_mean": "G-mean",
 }
 
 
 def panel_table(run: Run, is_brief: bool = False) -> Component:
-    ranking = run.table("ranking")
+    ranking = run.table("ranking").assign(feature=lambda table: table["feature"].map(run.summary.marked))
     is_pairs = run.summary.unit == "pairs"
     shown = [
         Column("rank", "#", "d", 0.3),
-        Column("feature", "Pair" if is_pairs else "Gene", width=1.7 if is_pairs else 1),
+        Column("feature", "Pair" if is_pairs else "Gene", width=1.7 if is_pairs else 1.4 if run.summary.forced else 1),
         Column("description", "About" if is_pairs else "Name", width=3),
         Column("higher_in", "Highest in", width=1.1),
         Column("difference", "Lead in correlation" if is_pairs else "Log2 fold change", ".2f", 1),
@@ -43,5 +45,10 @@ def panel_table(run: Run, is_brief: bool = False) -> Component:
 def score_table(run: Run) -> Component:
     scores = run.summary.validation.model_dump()
     shown = [Column(name, title, ".3f") for name, title in SCORES.items() if scores[name] is not None]
-    reading = "All from held-out patients; precision, recall, specificity and F1 are means over the classes."
+    reading = "All from held-out patients. Precision, recall, specificity and F1 are means over the classes."
+    if scores["positive"] is not None:
+        reading = (
+            f"All from held-out patients. Sensitivity and specificity are for {scores['positive']} as the positive "
+            "class; precision, recall and F1 are means over the classes."
+        )
     return table_card("All scores", pd.DataFrame([scores]), shown, reading)

@@ -3,23 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 from dash import html
 from dash.development.base_component import Component
 
-from markerloom.components import graphs
-from markerloom.components.cards import card, columns, facts, legend, swatch
-from markerloom.components.figures import Figure, axis, category_axis, dots, figure, figure_card, plain, plain_all
-from markerloom.components.gene_network import links_among
-from markerloom.components.palette import HIGH, HIGHLIGHT, LOW, NEUTRAL, class_colours, diverging
-from markerloom.engine.knowledge.layers import PANEL_PAIR
+from markerloom.components.cards import card, columns, facts, swatch
+from markerloom.components.palette import class_colours
 from markerloom.engine.prediction.batches import Batch
 from markerloom.engine.prediction.calls import NO_CALL, UNCHECKED
 from markerloom.engine.runs.folder import Run
 
-NETWORK = "own-network"
-FEATURES_SHOWN = 12
 RESEARCH_ONLY = "For research use only. This is not a diagnosis."
 
 
@@ -40,6 +33,10 @@ class Patient:
         if self.run.summary.withheld and result["call"] != NO_CALL:
             result["call"], result["reason"] = NO_CALL, self.run.summary.withheld
         return result
+
+    @property
+    def recalibrated_on(self) -> str | None:
+        return self.source.note.recalibrated_on if isinstance(self.source, Batch) else None
 
     @property
     def probabilities(self) -> pd.Series:
@@ -106,111 +103,20 @@ def comparison_card(patient: Patient, span: int = 3) -> Component:
     summary = patient.run.summary
     low, high = summary.validation.auc_interval
     items = {"Cohort": summary.cohort.name, "Outcome": summary.request.label}
-    items |= {
-        "Patients": f"{summary.cohort.patients:,}",
-        "AUC": f"{summary.validation.auc:.2f} ({low:.2f} to {high:.2f})",
-    }
-    if isinstance(patient.source, Batch):
-        remark = patient.source.note.recalibrated_on and f"Recalibrated on {patient.source.note.recalibrated_on}."
+    items["Patients"], remarks = f"{summary.cohort.patients:,}", []
+    if patient.recalibrated_on:
+        remarks.append(
+            f"Recalibrated on {patient.recalibrated_on}. The cohort's scores do not hold for that laboratory."
+        )
     else:
-        remark = f"Known class: {patient.result['class']}. Called by a panel that was chosen without this patient."
-    return card("Compared with", facts(items), html.P(remark, className="muted mt-2"), span=span)
-
-
-def contributions(patient: Patient) -> Figure:
-    rows = patient.rows("contributions")
-    rows = rows.loc[rows["contribution"].abs().nlargest(FEATURES_SHOWN).index]
-    towards, away = rows[["for", "against"]].iloc[0]
-    colours = class_colours(patient.run.classes)
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": rows["contribution"].tolist(),
-        "y": plain_all(rows["feature"]),
-        "marker": {"color": [colours[towards if part > 0 else away] for part in rows["contribution"]]},
-        "hovertemplate": "%{x:.2f}<extra></extra>",
-        # One or two bars would otherwise swell to fill the card.
-        "width": min(0.7, 0.14 * len(rows)),
-    }
-    return figure([bars], axis(f"← {away}   log-odds   {towards} →"), category_axis(autorange="reversed", dtick=1))
-
-
-def among_the_classes(patient: Patient) -> Figure:
-    names, colours = patient.run.summary.panel[:FEATURES_SHOWN], class_colours(patient.run.classes)
-    cohort, place = patient.run.table("values"), {name: index for index, name in enumerate(names)}
-    traces = []
-    for shift, name in zip(np.linspace(-0.22, 0.22, len(colours)), colours, strict=True):
-        ranges = (
-            cohort[cohort["class"] == name].groupby("feature")["standardised"].quantile([0.1, 0.9]).unstack().loc[names]
+        items["AUC"] = f"{summary.validation.auc:.2f} ({low:.2f} to {high:.2f})"
+    if isinstance(patient.source, Run):
+        remarks.append(
+            f"Known class: {patient.result['class']}. Called by a panel that was chosen without this patient."
         )
-        traces.append(
-            {
-                "type": "bar",
-                "orientation": "h",
-                "name": plain(name),
-                "hoverinfo": "name",
-                "marker": {"color": colours[name]},
-            }
-            | {"base": ranges[0.1].tolist(), "x": (ranges[0.9] - ranges[0.1]).tolist(), "width": 0.6 / len(colours)}
-            | {"y": (np.arange(len(names)) + shift).tolist()}
-        )
-    own = patient.rows("values").dropna(subset="standardised").query("feature in @names")
-    diamond = {"symbol": "diamond", "size": 11, "color": HIGHLIGHT, "line": {"color": "white", "width": 1}}
-    traces.append(dots(own["standardised"], own["feature"].map(place), "Patient", "", marker=diamond, hoverinfo="x"))
-    rows = axis(
-        tickvals=list(place.values()), ticktext=plain_all(names), autorange="reversed", zeroline=False, showgrid=False
-    )
-    return figure(traces, axis("Standard deviations"), rows, barmode="overlay")
-
-
-def own_network(patient: Patient) -> list[graphs.Element]:
-    genes = patient.run.table("own_network")
-    levels, in_panel = patient.rows("own_levels").iloc[0, 1:], set(patient.run.table("genes").query("in_panel")["gene"])
-    ids = {gene: f"n{index}" for index, gene in enumerate(genes["gene"])}
-    nodes = [
-        graphs.node(
-            ids[row.gene],
-            row.gene,
-            row.x,
-            row.y,
-            "panel" * (row.gene in in_panel),
-            colour=NEUTRAL if pd.isna(level) else diverging(level, 2),
-        )
-        for row, level in zip(genes.itertuples(), levels, strict=True)
-    ]
-    links = links_among(patient.run, pd.Index(ids)).drop_duplicates(["gene_a", "gene_b"])
-    return nodes + [
-        graphs.edge(ids[link.gene_a], ids[link.gene_b], "heavy" * (link.layer == PANEL_PAIR))
-        for link in links.itertuples()
-    ]
-
-
-def evidence_cards(patient: Patient, height: int | str = 290) -> list[Component]:
-    network = graphs.graph(NETWORK, own_network(patient), height=height)
-    has_call = patient.result["call"] != NO_CALL
-    span = 4 if has_call else 6
-    key = legend({"Low": LOW, "High": HIGH, "Not measured": NEUTRAL})
-    cards = [
-        figure_card(
-            "What drives the result",
-            contributions(patient),
-            "Longer bars weigh more, for the class of their colour.",
-            span=span,
-            height=height,
-        ),
-        figure_card(
-            "Among the classes",
-            among_the_classes(patient),
-            "Each bar holds eight in ten of a class.",
-            span=span,
-            height=height,
-        ),
-        graphs.graph_card(
-            "Own network", NETWORK, *network, key, reading="The patient's levels, against the cohort.", span=span
-        ),
-    ]
-    # Without a call there is nothing to account for, and the bars would suggest one.
-    return cards if has_call else cards[1:]
+    elif patient.sample in patient.source.note.training_samples:
+        remarks.append("This sample trained the panel, so this result is too sure. The cohort lists its held-out call.")
+    return card("Compared with", facts(items), html.P(" ".join(remarks), className="muted mt-2"), span=span)
 
 
 def prevalence_card(*body: Component, span: int = 4) -> Component:

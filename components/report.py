@@ -11,6 +11,7 @@ from plotly.offline import get_plotlyjs
 from markerloom.components import cluster_network, gene_network, graphs, result_cards
 from markerloom.components.cards import bullets, card, grid
 from markerloom.components.figures import method_charts
+from markerloom.components.follow_up import survival_card
 from markerloom.components.panel_tables import panel_table, score_table
 from markerloom.components.static import to_html
 from markerloom.components.tables import P_VALUE, Column, table_card
@@ -51,12 +52,13 @@ def _results(run: Run) -> list[Component | None]:
         result_cards.caveat(run.summary),
         result_cards.headline(run.summary),
         panel_table(run),
+        result_cards.use_note(run.summary),
         *result_cards.score_cards(run, run.classes),
         result_cards.chance_card(run.summary),
         result_cards.size_card(run),
         score_table(run),
         result_cards.heat_map_card(run),
-        result_cards.survival_card(run),
+        survival_card(run),
         *method_charts(run, "panel"),
     ]
 

@@ -12,7 +12,7 @@ from markerloom.components.palette import class_colours
 from markerloom.components.runs import FINDINGS
 from markerloom.engine.prediction.batches import Batch
 from markerloom.engine.runs.folder import Run
-from markerloom.engine.runs.summary import Summary
+from markerloom.engine.runs.summary import Summary, Validation
 
 Height = int | str
 
@@ -61,6 +61,7 @@ def headline(summary: Summary) -> Component:
     figures = [
         ("AUC on held-out patients", f"{scores.auc:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
         ("Accuracy", f"{scores.accuracy:.0%}", f"{scores.majority_rate:.0%} by guessing the largest class"),
+        *_positive_class_figures(scores),
         ("Stability", f"{scores.stability:.2f}", f"1 if every fold chose the same {summary.unit}"),
         (
             "Patients",
@@ -69,6 +70,23 @@ def headline(summary: Summary) -> Component:
         ),
     ]
     return key_figures(figures)
+
+
+def _positive_class_figures(scores: Validation) -> list[tuple[str, str, str]]:
+    if scores.sensitivity is None:
+        return []
+    return [
+        ("Sensitivity", f"{scores.sensitivity:.0%}", f"of {scores.positive} are found"),
+        ("Specificity", f"{scores.specificity:.0%}", "of the others are cleared"),
+    ]
+
+
+def use_note(summary: Summary) -> Component | None:
+    """Why the panel makes no calls, or what to measure beside it."""
+    if summary.withheld:
+        return notice(f"This panel makes no calls, because {summary.withheld}.", "warn")
+    genes = ", ".join(summary.reference_genes)
+    return notice(f"In an assay, also measure these reference genes, which show the scale: {genes}.") if genes else None
 
 
 def score_cards(
@@ -106,14 +124,6 @@ def heat_map_card(run: Run, height: Height | None = None, span: int = 12) -> Com
     reading = "Each column is a sample. These samples chose the panel, so the contrast flatters it."
     height = height or min(110 + 22 * max(len(run.summary.panel), 5), 800)
     return figure_card("Heat map", panel_figures.heat_map(run), reading, span=span, height=height)
-
-
-def survival_card(run: Run) -> Component | None:
-    if "survival" not in run.table_names:
-        return None
-    table = run.table("survival")
-    reading = f"Kaplan-Meier curves by each patient's held-out call; log-rank p = {table['log_rank_p'].iloc[0]:.2g}."
-    return figure_card("Follow-up", validation_figures.survival(table, run.classes), reading, span=12, height=320)
 
 
 def _experiment_names(table: pd.DataFrame) -> pd.Series:

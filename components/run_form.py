@@ -18,6 +18,7 @@ from markerloom.engine.runs.request import Request
 CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about", "form-network"
 GENE_SETS, CANDIDATES = "form-gene-sets", "form-candidates"
 STAGES, REFERENCE, CLINICAL = "form-stages", "form-reference", "form-clinical"
+BATCH, NOT_BATCH, PRESPECIFIED = "form-batch", "form-not-batch", "form-prespecified"
 NONE = "(none)"
 STAGE_CHOICES = {
     NONE: "As written",
@@ -39,6 +40,16 @@ def _text(name: str, value: object, placeholder: str = "", group: str = "request
 
 def _choice(name: str, options: Mapping[str, str] | list[str], value: str | None) -> Component:
     return select(control_id("request", name), options, value)
+
+
+def prespecified_box(identifier: str) -> Component:
+    """Never ticked beforehand, as the statement is about the genes that are given this time."""
+    label = "The forced and candidate genes were fixed before anyone saw these samples. Otherwise there is no verdict."
+    return dbc.Checkbox(id=identifier, label=label, value=False, className="my-2")
+
+
+def _columns(identifier: str, samples: pd.DataFrame, chosen: list[str]) -> Component:
+    return dcc.Dropdown(list(samples), chosen, multi=True, id=identifier, placeholder="None")
 
 
 def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
@@ -78,8 +89,15 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
             fields(
                 field("Always in the panel", _text("include", as_typed(request.include), "Symbols, with commas")),
                 field("Never in the panel", _text("exclude", as_typed(request.exclude), "Symbols, with commas")),
+                field(
+                    "Candidate genes",
+                    file_input(CANDIDATES, request.candidates),
+                    "Only these may be chosen.",
+                    wide=True,
+                ),
             ),
-            is_open=bool(request.include or request.exclude),
+            prespecified_box(PRESPECIFIED),
+            is_open=bool(request.include or request.exclude or request.candidates),
         ),
         folded(
             "Validation",
@@ -94,9 +112,19 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                 field("Seed", _text("seed", request.seed)),
                 field(
                     "Clinical columns",
-                    dcc.Dropdown(list(samples), request.clinical, multi=True, id=CLINICAL, placeholder="None"),
+                    _columns(CLINICAL, samples, request.clinical),
                     "Such as age or stage: the verdict also scores them alone.",
                     wide=True,
+                ),
+                field(
+                    "Technical columns",
+                    _columns(BATCH, samples, request.batch),
+                    "Beside those known by name. A signal must hold within them.",
+                ),
+                field(
+                    "Not technical",
+                    _columns(NOT_BATCH, samples, request.not_batch),
+                    "Columns that look technical, but are biology.",
                 ),
             ),
         ),
@@ -116,7 +144,7 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
             ),
         ),
         folded(
-            "Your own network and genes",
+            "Your own network and gene sets",
             fields(
                 field(
                     "Network",
@@ -128,10 +156,10 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                     "Gene sets",
                     file_input(GENE_SETS, next(iter(request.gene_sets), None)),
                     "A GMT file, for enrichment.",
+                    wide=True,
                 ),
-                field("Candidate genes", file_input(CANDIDATES, request.candidates), "Only these may be chosen."),
             ),
-            is_open=bool(request.network or request.gene_sets or request.candidates),
+            is_open=bool(request.network or request.gene_sets),
         ),
     ]
 
@@ -146,9 +174,14 @@ def class_fields(labels: pd.Series, request: Request) -> list[Component]:
         )
         for name, size in sizes.items()
     ]
+    positive = field(
+        "Positive class",
+        _choice("positive", {NONE: "As the names suggest"} | {name: name for name in sizes.index}, request.positive),
+        "The one that sensitivity is about.",
+    )
     return [
         html.P("Give classes one name to merge them, or clear a name to leave it out.", className="muted mt-2"),
-        fields(*inputs),
+        fields(*inputs, positive),
     ]
 
 
@@ -169,6 +202,8 @@ def setting_fields(method: Method, values: Mapping[str, Any]) -> list[Component]
 def filled_values(groups: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """The fields of a request, from each group's values by name. Empty controls keep their defaults."""
     typed = {group: {name: (value or "").strip() for name, value in values.items()} for group, values in groups.items()}
+    if positive := typed["class"].get(typed["request"].get("positive", "")):
+        typed["request"]["positive"] = positive
     return {name: value for name, value in typed["request"].items() if value not in ("", NONE)} | {
         "include": listed([typed["request"]["include"]]),
         "exclude": listed([typed["request"]["exclude"]]),

@@ -15,7 +15,10 @@ TITLES = {
     "exclude": "Never in the panel",
     "candidates": "Candidate genes",
     "network": "Your network",
+    "prespecified": "Candidates fixed before seeing these samples",
     "clinical": "Clinical columns",
+    "batch": "Technical columns",
+    "not_batch": "Not technical",
     "device": "Device",
     "scheduler": "Dask scheduler",
 }
@@ -27,6 +30,8 @@ def unusual_settings(request: Request) -> dict[str, Any]:
 
 
 def in_words(name: str, value: Any) -> str:
+    if value is True:
+        return TITLES[name]
     if isinstance(value, dict):
         value = [f"{old} to {new}" for old, new in value.items()]
     if isinstance(value, list):

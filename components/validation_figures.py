@@ -1,10 +1,13 @@
 """Figures of how well a panel did on held-out samples."""
 
+from textwrap import shorten
+
 import numpy as np
 import pandas as pd
 
-from markerloom.components.figures import Figure, axis, category_axis, dots, figure, guide, line, plain_all
+from markerloom.components.figures import Figure, axis, category_axis, dots, figure, guide, line, plain, plain_all
 from markerloom.components.palette import ACCENT, NEUTRAL, SEQUENTIAL, SERIES_COLOURS, class_colours
+from markerloom.engine.errors import joined
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.summary import Summary
 
@@ -83,11 +86,10 @@ def score_by_size(run: Run) -> Figure:
 
 def against_chance(summary: Summary) -> Figure:
     validation, traces = summary.validation, []
-    rows = (
-        {"Shuffled labels": summary.verdict.shuffled_aucs, "Random genes": summary.verdict.random_aucs}
-        if summary.verdict
-        else {}
-    )
+    verdict, rows = summary.verdict, {}
+    if verdict:
+        shuffled = "Shuffled within strata" if verdict.within else "Shuffled labels"
+        rows = {shuffled: verdict.shuffled_aucs, "Random genes": verdict.random_aucs}
     for row, (name, aucs) in enumerate(rows.items()):
         jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(aucs))
         traces.append(dots(aucs, (row + jitter).tolist(), name, NEUTRAL, hoverinfo="x"))
@@ -95,9 +97,14 @@ def against_chance(summary: Summary) -> Figure:
         "Graph network": (validation.graph_auc, validation.graph_auc_interval),
         "This panel": (validation.auc, validation.auc_interval),
     }
+    for within in validation.within_strata:
+        scores[plain(f"Within {shorten(joined(within.factors), 30, placeholder='…')}")] = (
+            within.auc,
+            within.auc_interval,
+        )
     names = list(rows)
-    if summary.verdict and summary.verdict.clinical_auc is not None:
-        traces.append(dots([summary.verdict.clinical_auc], [len(names)], "Clinical columns", NEUTRAL, hoverinfo="x"))
+    if validation.clinical_auc is not None:
+        traces.append(dots([validation.clinical_auc], [len(names)], "Clinical columns", NEUTRAL, hoverinfo="x"))
         names.append("Clinical columns")
     for name, (auc, interval) in scores.items():
         if auc is not None and interval is not None:

@@ -116,4 +116,10 @@ def _members(run: Run, opened: int | None) -> Component:
         Column("role", "Role", width=1.1),
     ]
     title = "Leading genes" if opened is None else f"Genes of cluster {opened}"
-    return table_card(title, genes.assign(role=role), shown, name="cluster-genes", rows=14 if opened is None else 12)
+    return table_card(
+        title,
+        genes.assign(role=role, gene=genes["gene"].map(run.summary.marked)),
+        shown,
+        name="cluster-genes",
+        rows=14 if opened is None else 12,
+    )

@@ -29,7 +29,7 @@ FOLDS, SEED, OFFERED, KEPT = "compare-folds", "compare-seed", "compare-offered",
 NUMBERS = {"size": SIZE, "folds": FOLDS, "repeats": REPEATS, "seed": SEED}
 OF_THE_OUTCOME = ("stages", "drop", "merge")
 # These start ticked: without them the classes would be other ones, or a patient could be split between folds.
-OF_THE_STUDY = (*OF_THE_OUTCOME, "patient", "reference")
+OF_THE_STUDY = (*OF_THE_OUTCOME, "patient", "reference", "batch", "not_batch")
 USUAL = ["auto", "supernode", "f-test", "lasso"]
 
 

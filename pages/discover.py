@@ -42,6 +42,12 @@ from markerloom.pages.shell.page import page
 RUN, PROBLEM, REPORT, RUNS = "run", "run-problem", "run-report", "run-list"
 FOLDER, OPEN, OPEN_PROBLEM = "open-folder", "open-run", "open-problem"
 GROUPS = ("request", "setting", "class")
+AS_CHOSEN = {
+    "clinical": form.CLINICAL,
+    "batch": form.BATCH,
+    "not_batch": form.NOT_BATCH,
+    "prespecified": form.PRESPECIFIED,
+}
 
 
 @page("/discover", "Discover", "search", "Find a panel.", needs_run=False)
@@ -112,12 +118,11 @@ def show_settings(name: str, shown: dict[str, str]) -> tuple[list[Component], st
     Output(PROBLEM, "children"),
     Input(RUN, "n_clicks"),
     State(SHOWN, "data"),
-    State(form.CLINICAL, "value"),
-    [State(name, "value") for name in (form.NETWORK, form.GENE_SETS, form.CANDIDATES)],
+    [State(name, "value") for name in (form.NETWORK, form.GENE_SETS, form.CANDIDATES, *AS_CHOSEN.values())],
     [State(form.control_id(group, ALL), "value") for group in GROUPS],
     prevent_initial_call=True,
 )
-def start_run(clicks: int | None, shown: dict[str, str], clinical: list[str] | None, *values: Any) -> tuple[Any, Any]:
+def start_run(clicks: int | None, shown: dict[str, str], *values: Any) -> tuple[Any, Any]:
     if not clicks:
         return no_update, no_update
     groups = {
@@ -126,12 +131,13 @@ def start_run(clicks: int | None, shown: dict[str, str], clinical: list[str] | N
     }
     network, gene_sets, candidates = map(typed_path, values[:3])
     files = {"network": network, "gene_sets": [gene_sets] if gene_sets else [], "candidates": candidates}
+    chosen = {name: value for name, value in zip(AS_CHOSEN, values[3:], strict=False) if value}
     if not METHODS[groups["request"]["method"]].needs_reference:
         groups["request"]["reference"] = None
     cohort = Context.of(shown).cohort
     try:
         job = start_job(
-            Request.checked(source=cohort.source, clinical=clinical or [], **files, **form.filled_values(groups)),
+            Request.checked(source=cohort.source, **chosen, **files, **form.filled_values(groups)),
             cohort.id,
         )
     except InputError as error:

@@ -9,8 +9,10 @@ from dash.development.base_component import Component
 from markerloom.components import panel_figures, result_cards
 from markerloom.components.cards import card, columns, field, grid
 from markerloom.components.figures import figure_card, method_charts
+from markerloom.components.follow_up import survival_card
 from markerloom.components.panel_tables import panel_table, score_table
 from markerloom.components.report import report_html
+from markerloom.components.run_form import prespecified_box
 from markerloom.engine.runs.archive import pack
 from markerloom.engine.runs.folder import PANEL_FILE
 from markerloom.engine.runs.jobs import start_job
@@ -18,9 +20,9 @@ from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.follower import MILESTONES
 from markerloom.pages.shell.page import page
 
-VERDICT, CHANCE = "verdict", "against-chance"
+VERDICT, CHANCE, USE = "verdict", "against-chance", "panel-use"
 FILE, SAVED = "run-file", {"report": "Save report", "panel": "Save panel", "archive": "Save archive"}
-INCLUDE, EXCLUDE, RERUN = "force-in", "force-out", "rerun"
+INCLUDE, EXCLUDE, PRESPECIFIED, RERUN = "force-in", "force-out", "force-prespecified", "rerun"
 
 
 @page("/panel", "Panel", "list-check", "What did it find, and is it real?")
@@ -32,10 +34,11 @@ def layout(context: Context) -> Component:
         result_cards.caveat(run.summary),
         result_cards.headline(run.summary),
         panel_table(run),
+        html.Div(id=USE),
         *result_cards.score_cards(run, run.classes),
         html.Div(id=CHANCE, className="stack", style=columns(6)),
         result_cards.size_card(run),
-        result_cards.survival_card(run),
+        survival_card(run),
         result_cards.heat_map_card(run),
     ]
     if size >= 3:
@@ -69,7 +72,9 @@ def _adjuster(context: Context) -> Component | None:
         dbc.Button("Rerun", id=RERUN),
     ]
     reading = "Keep out a gene that you cannot assay, or force in one that you already measure. This run is kept."
-    return card("Change the panel", html.Div(toolbar, className="toolbar"), reading=reading)
+    return card(
+        "Change the panel", html.Div(toolbar, className="toolbar"), prespecified_box(PRESPECIFIED), reading=reading
+    )
 
 
 @callback(
@@ -77,22 +82,31 @@ def _adjuster(context: Context) -> Component | None:
     Input(RERUN, "n_clicks"),
     State(INCLUDE, "value"),
     State(EXCLUDE, "value"),
+    State(PRESPECIFIED, "value"),
     State(SHOWN, "data"),
     prevent_initial_call=True,
 )
-def rerun(clicks: int | None, include: list[str], exclude: list[str], shown: dict[str, str]) -> Any:
+def rerun(clicks: int | None, include: list[str], exclude: list[str], prespecified: bool, shown: dict[str, str]) -> Any:
     context = Context.of(shown)
     if not clicks or context.entry is None or context.entry.cohort is None:
         return no_update
-    request = context.run.summary.request.model_copy(update={"include": include or [], "exclude": exclude or []})
+    request = context.run.summary.request.model_copy(
+        update={"include": include or [], "exclude": exclude or [], "prespecified": bool(prespecified)}
+    )
     return context.link("/discover", run=start_job(request, context.entry.cohort).id)
 
 
-@callback(Output(VERDICT, "children"), Output(CHANCE, "children"), Input(MILESTONES, "data"), State(SHOWN, "data"))
-def show_verdict(_milestones: object, shown: dict[str, str]) -> tuple[Component, Component]:
+@callback(
+    Output(VERDICT, "children"),
+    Output(CHANCE, "children"),
+    Output(USE, "children"),
+    Input(MILESTONES, "data"),
+    State(SHOWN, "data"),
+)
+def show_verdict(_milestones: object, shown: dict[str, str]) -> tuple[Component | None, ...]:
     context = Context.of(shown)
     summary, is_pending = context.run.summary, bool(context.entry and context.entry.status.is_active)
-    return result_cards.verdict(summary, is_pending), result_cards.chance_card(summary)
+    return result_cards.verdict(summary, is_pending), result_cards.chance_card(summary), result_cards.use_note(summary)
 
 
 def _savers() -> Component:

@@ -8,7 +8,7 @@ import pandas as pd
 from dash import Input, Output, State, callback, ctx, dcc, html
 from dash.development.base_component import Component
 
-from markerloom.components import cohort_figures, patient, result_cards
+from markerloom.components import cohort_figures, patient, patient_figures, result_cards
 from markerloom.components.cards import aria, card, columns, facts, field, grid, icon, notice
 from markerloom.components.evidence_figures import SIGNIFICANT, dot_plot
 from markerloom.components.figures import enlarged, figure_card
@@ -81,7 +81,7 @@ def _pathways(context: Context) -> list[Any]:
 
 def _patient(run: Run, sample: str, shows_ids: bool) -> list[Any]:
     one = patient.Patient(run, run, sample)
-    name, evidence = sample if shows_ids else "A patient of the cohort", patient.evidence_cards(one, FULL)[:-1]
+    name, evidence = sample if shows_ids else "A patient of the cohort", patient_figures.evidence_cards(one, FULL)[:-1]
     span = 4 if len(evidence) == 2 else 6
     summary = [patient.call_card(one, name), patient.comparison_card(one)]
     return [html.Div(summary, className="stack", style=columns(span)), *evidence]

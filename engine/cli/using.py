@@ -18,7 +18,7 @@ PanelFile = Annotated[Path, typer.Argument(metavar="PANEL", help="The panel.json
 Expression = Annotated[str, typer.Argument(help="The new samples' expression, in any format that `run` reads.")]
 Platform = Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")]
 Samples = Annotated[Path | None, option("A table with a row for each sample.", "FILE")]
-ScaleName = Annotated[Scale | None, option("The values' scale.")]
+ScaleName = Annotated[Scale | None, option("The values' scale. Giving it vouches for samples with no reference genes.")]
 NewFile = Annotated[Path, option("A new file for the result.", "FILE")]
 
 
@@ -37,21 +37,25 @@ def predict(
     from markerloom.engine.panel import Panel
     from markerloom.engine.prediction.calls import UNCHECKED
     from markerloom.engine.prediction.new_samples import score_cohort
+    from markerloom.engine.prediction.training_samples import run_beside, training_note
 
     if out.suffix.lower() in WORKBOOKS:
         raise InputError(f"The calls are written as text, so {out.name} should end in .tsv or .csv.")
     frozen = Panel.load(panel)
-    scored = score_cohort(frozen, source_of(expression, samples, platform, scale), label)
+    scored = score_cohort(frozen, source_of(expression, samples, platform, scale), label, run_beside(panel, frozen))
     table = scored.calls.table
     write_new_file(out, to_tsv(table, None, "," if out.suffix.lower() == ".csv" else "\t").encode())
     lines = [f"Note: {repair}" for repair in scored.cohort.repairs]
+    if scored.training_samples:
+        lines.append(f"Note: {training_note(len(scored.training_samples))}")
     if unchecked := len(scored.calls.unchecked):
         lines.append(f"Note: {unchecked} samples have {UNCHECKED}. Their calls hold only on the training scale.")
     lines += [f"{count} called {name}" for name, count in table["call"][table["reason"] == ""].value_counts().items()]
     lines += [f"{count} not called, as {why}" for why, count in table["reason"].value_counts().items() if why]
     if external := scored.external:
         low, high = external.auc_interval
-        earlier = f", against {frozen.origin.auc:.3f} in cross-validation" if frozen.origin else ""
+        home = frozen.origin
+        earlier = f", against {home.auc:.3f} in cross-validation on {home.cohort}" if home else ""
         right = (
             "" if external.accuracy_of_calls is None else f", and {external.accuracy_of_calls:.0%} of calls were right"
         )

@@ -10,9 +10,9 @@ import pandas as pd
 from pydantic import BaseModel
 
 from markerloom.engine.errors import InputError
-from markerloom.engine.features import Gene
 from markerloom.engine.panel import Panel
 from markerloom.engine.prediction.calls import on_training_scale
+from markerloom.engine.prediction.training_samples import own_levels
 from markerloom.engine.runs.folder import PANEL_FILE, Run
 from markerloom.engine.runs.request import Source
 from markerloom.engine.runs.summary import External
@@ -23,13 +23,14 @@ _NOTE_FILE = "batch.json"
 
 
 class BatchNote(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     name: str
     run: str
     recalibrated_on: str | None
     external: External | None
     repairs: list[str] = []
     unchecked: list[str] = []
+    training_samples: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def score_batch(run: Run, source: Source, label: str | None, panel_file: Path | 
     panel = Panel.load(panel_file or run.folder / PANEL_FILE)
     if panel.weights != Panel.load(run.folder / PANEL_FILE).weights:
         raise InputError("That panel was recalibrated from another run. Open that run first.")
-    scored = score_cohort(panel, source, label)
+    scored = score_cohort(panel, source, label, run)
     x, symbols, genes = scored.cohort.expression, scored.cohort.genes, panel.checked_profile().genes
     measured = pd.DataFrame(on_training_scale(panel, x, symbols, genes), columns=[gene.column for gene in genes])
     features = panel.standardised(measured)
@@ -58,14 +59,11 @@ def score_batch(run: Run, source: Source, label: str | None, panel_file: Path | 
         measured[[gene.column for gene in feature.genes]].notna().all(axis="columns") for feature in panel.features
     ]
     values = pd.DataFrame(features, x.index, panel.names).where(pd.concat(is_measured, axis="columns").to_numpy())
-    drawn = run.table("own_network")
-    neighbours = [Gene(name=row.gene, column=row.column, mean=row.mean) for row in drawn.itertuples()]
-    levels = (on_training_scale(panel, x, symbols, neighbours) - drawn["mean"].to_numpy()) / drawn["spread"].to_numpy()
     tables = scored.tables | {
         "predictions": scored.calls.table,
         "contributions": scored.calls.contributions,
         "values": values.rename_axis(columns="feature").stack().rename("standardised").reset_index(),
-        "own_levels": pd.DataFrame(levels, x.index).rename(columns=str).reset_index(),
+        "own_levels": own_levels(run, panel, scored.cohort).reset_index(),
     }
     recalibrated_on = panel.recalibration.cohort if panel.recalibration else None
     note = BatchNote(
@@ -75,6 +73,7 @@ def score_batch(run: Run, source: Source, label: str | None, panel_file: Path | 
         external=scored.external,
         repairs=scored.cohort.repairs,
         unchecked=scored.calls.unchecked,
+        training_samples=scored.training_samples,
     )
     with new_folder(folder := data_folder("patients") / new_id()) as draft:
         write_tables(draft, tables)

@@ -13,6 +13,8 @@ from markerloom.engine.features import training_means
 from markerloom.engine.io.reader import read_cohort
 from markerloom.engine.panel import Panel, Recalibration
 from markerloom.engine.prediction.calls import NO_CALL, Calls, call_samples, match_genes
+from markerloom.engine.prediction.training_samples import own_levels, training_samples
+from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.request import Source
 from markerloom.engine.runs.summary import External
 from markerloom.engine.validation import curves
@@ -24,12 +26,13 @@ FEWEST_TO_RECALIBRATE = 6
 
 @dataclass(frozen=True)
 class Scored:
-    """`external` and its `tables` are there where the samples' classes were given."""
+    """`external` and its `tables` are there where the classes were given of samples that did not train the panel."""
 
     cohort: Cohort
     calls: Calls
     external: External | None
     tables: dict[str, pd.DataFrame]
+    training_samples: list[str]
 
 
 def read_for(panel: Panel, source: Source) -> Cohort:
@@ -38,17 +41,23 @@ def read_for(panel: Panel, source: Source) -> Cohort:
     return read_cohort(source.expression, source.samples, source.platform, scale=source.scale, scale_if_unlogged=usual)
 
 
-def score_cohort(panel: Panel, source: Source, label: str | None = None) -> Scored:
+def score_cohort(panel: Panel, source: Source, label: str | None = None, run: Run | None = None) -> Scored:
+    """With the `run` that made the panel, its own samples are recognised."""
     cohort = read_for(panel, source)
-    calls = call_samples(panel, cohort.expression, cohort.genes)
+    calls = call_samples(panel, cohort.expression, cohort.genes, scale_is_stated=source.scale is not None)
+    trained = training_samples(run, own_levels(run, panel, cohort)) if run else []
     if label is None:
-        return Scored(cohort, calls, None, {})
+        return Scored(cohort, calls, None, {}, trained)
     labels, table = known_classes(panel, cohort, label), calls.table
     probabilities = table[[f"p_{name}" for name in panel.classes]].to_numpy()
-    used = (labels >= 0) & ~np.isnan(probabilities).any(axis=1)
+    used = (labels >= 0) & ~np.isnan(probabilities).any(axis=1) & ~cohort.expression.index.isin(trained)
+    classes = np.array(panel.classes, object)
+    table.insert(1, "class", pd.Series(classes[labels], dtype="str").where(labels >= 0))
     if len(np.unique(labels[used])) < 2:
+        if trained:
+            return Scored(cohort, calls, None, {}, trained)
         raise InputError(f"Validation needs scored samples of at least two of the classes {quoted(panel.classes)}.")
-    classes, scored = np.array(panel.classes, object), [(labels[used], probabilities[used])]
+    scored = [(labels[used], probabilities[used])]
     called = used & (table["call"] != NO_CALL).to_numpy()
     auc, sizes = macro_auc(*scored[0]), np.bincount(labels[used])
     external = External(
@@ -60,8 +69,7 @@ def score_cohort(panel: Panel, source: Source, label: str | None = None) -> Scor
         if called.any()
         else None,
     )
-    table.insert(1, "class", pd.Series(classes[labels], dtype="str").where(labels >= 0))
-    return Scored(cohort, calls, external, curves.score_tables(classes, scored))
+    return Scored(cohort, calls, external, curves.score_tables(classes, scored), trained)
 
 
 def known_classes(panel: Panel, cohort: Cohort, label: str) -> Ints:
@@ -109,12 +117,11 @@ def recalibrate(panel: Panel, cohort: Cohort, label: str) -> Panel:
     if not (spreads > 0).any():
         raise InputError("The samples do not vary, so their scale cannot be told. Give samples of different patients.")
     slope = float(np.median((usual_spreads / np.where(spreads > 0, spreads, np.nan))[spreads > 0]))
-    offsets = (expected - slope * table).mean().set_axis([gene.name for gene in genes]).dropna()
+    offsets = (expected - slope * table).mean().set_axis([gene.name for gene in genes]).dropna().to_dict()
 
     # The offsets are uncertain, and another platform spreads each gene differently.
-    room = 1.5 * (1 + 1 / len(labels))
-    limits = {name: (centre, room * margin) for name, (centre, margin) in profile.limits.items()}
-    widened = profile.model_copy(update={"limits": limits, "distance_limit": room * profile.distance_limit})
-    adjustment = Recalibration(cohort=cohort.name, samples=len(labels), slope=slope, offsets=offsets.to_dict())
+    landmarks = slope * values[:, own:] + [offsets.get(gene.name, np.nan) for gene in profile.landmarks]
+    widened = profile.widened(1.5 * (1 + 1 / len(labels)), landmarks)
+    adjustment = Recalibration(cohort=cohort.name, samples=len(labels), slope=slope, offsets=offsets)
     origin = panel.origin and panel.origin.model_copy(update={"scale": cohort.scale})
     return panel.model_copy(update={"profile": widened, "recalibration": adjustment, "origin": origin})

@@ -42,6 +42,9 @@ class ReferenceGenes(BaseModel, frozen=True, allow_inf_nan=False):
         level, slope = np.maximum(DEVIATIONS * 1.4826 * typical, farthest).clip(1e-3)
         return cls(places=steadiest(landmarks).tolist(), level_limit=level, slope_limit=slope)
 
+    def widened(self, room: float) -> ReferenceGenes:
+        return self.model_copy(update={"level_limit": room * self.level_limit, "slope_limit": room * self.slope_limit})
+
     def examine(self, landmarks: Floats, means: Floats) -> tuple[Floats, Flags]:
         """Each sample's mean offset, missing where it has too few of these genes, and whether it is off the scale."""
         values = landmarks[:, self.places]

@@ -80,6 +80,17 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
     def reference_genes(self) -> list[str]:
         return [self.landmarks[place].name for place in self.reference.places] if self.reference else []
 
+    def widened(self, room: float, landmarks: Floats) -> Profile:
+        """With `room` times the limits, for the laboratory whose samples have these `landmarks`."""
+        return self.model_copy(
+            update={
+                "limits": {name: (centre, room * margin) for name, (centre, margin) in self.limits.items()},
+                "distance_limit": room * self.distance_limit,
+                "reference": self.reference and self.reference.widened(room),
+                "resemblance": self.resemblance and self.resemblance.allowing(landmarks, room),
+            }
+        )
+
     def examine(self, landmarks: Floats) -> tuple[Floats, Texts]:
         """Each sample's offset from the training level, missing where nothing shows it, and why it is unsuitable."""
         means = training_means(self.landmarks)

@@ -159,7 +159,9 @@ def _judge(study: Study, validation: Validation, panel: Panel, tracker: Tracker)
     tests: list[ShuffleTest] = []
     for strata, score in zip(study.confounders or [Strata.whole(task)], scores, strict=True):
         tests.append(
-            shuffle_test(task, recipe, strata, score, validation.folds, request.permutations, study.workers, finished_fit)
+            shuffle_test(
+                task, recipe, strata, score, validation.folds, request.permutations, study.workers, finished_fit
+            )
         )
         if tests[-1].p_value > ALPHA and (tests[-1].matched or not tests[-1].shuffled):
             break

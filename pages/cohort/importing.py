@@ -6,7 +6,7 @@ import dash_bootstrap_components as dbc
 from dash import Input, Output, State, callback, html, no_update
 from dash.development.base_component import Component
 
-from markerloom.components.cards import dialog_with_button, field, fields, file_input, notice, select, typed_path
+from markerloom.components.cards import dialog_with_button, field, fields, file_input, notice, scale_select, typed_path
 from markerloom.engine.errors import InputError
 from markerloom.engine.runs.cohorts import import_cohort
 from markerloom.engine.runs.request import Source
@@ -15,7 +15,6 @@ from markerloom.pages.shell.context import URL
 OPEN, DIALOG, IMPORT, PROBLEM = "import-open", "import-dialog", "import", "import-problem"
 NAME, SCALE = "import-name", "import-scale"
 FILES = {role: f"import-{role}" for role in ("expression", "samples", "platform")}
-SCALES = {"log": "Logged", "counts": "Counts", "linear": "Linear", "intensities": "Raw intensities", "ct": "qPCR Ct"}
 
 
 def dialog() -> list[Component]:
@@ -25,7 +24,7 @@ def dialog() -> list[Component]:
         field("Sample table", file_input(FILES["samples"]), "Needed unless the expression file holds the classes."),
         field("Probe map", file_input(FILES["platform"]), "For arrays other than HG-U95Av2 and HG-U133A."),
         field("Name", dbc.Input(id=NAME, placeholder="That of the expression file")),
-        field("Scale", select(SCALE, {"detect": "Detect"} | SCALES), "You are asked where the values do not show it."),
+        field("Scale", scale_select(SCALE, "Detect"), "You are asked where the values do not show it."),
     )
     body = [html.P("The files stay on this computer.", className="muted"), form, html.Div(id=PROBLEM)]
     return dialog_with_button("Import a cohort", OPEN, DIALOG, body, dbc.Button("Import", id=IMPORT))
@@ -52,9 +51,7 @@ def import_files(clicks: int | None, name: str | None, scale: str, *paths: str |
     try:
         if files["expression"] is None:
             raise InputError("Choose an expression file first.")
-        cohort = import_cohort(
-            Source.model_validate(files | {"name": name, "scale": scale if scale in SCALES else None})
-        )
+        cohort = import_cohort(Source.model_validate(files | {"name": name, "scale": scale or None}))
     except InputError as error:
         return no_update, notice(str(error).replace("with --scale", "under Scale"), "bad"), no_update
     return f"/?cohort={cohort.id}", None, False

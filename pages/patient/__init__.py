@@ -8,10 +8,12 @@ from dash.development.base_component import Component
 
 from markerloom.components import patient as cards
 from markerloom.components import result_cards
-from markerloom.components.cards import bullets, card, facts, field, grid, key_figures, select
+from markerloom.components.cards import bullets, card, facts, field, grid, key_figures, notice, select
+from markerloom.components.patient_figures import evidence_cards
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.prediction.batches import Batch, batches_of
 from markerloom.engine.prediction.calls import NO_CALL
+from markerloom.engine.prediction.training_samples import training_note
 from markerloom.engine.runs.folder import Run
 from markerloom.pages.patient import scoring
 from markerloom.pages.shell.context import SHOWN, URL, Context
@@ -55,7 +57,10 @@ def layout(context: Context) -> Component:
     )
     repairs = source.note.repairs if isinstance(source, Batch) else []
     notes = card("How these samples were read", bullets(repairs)) if repairs else None
-    rest = grid(notes, *_external_cards(run, source), table)
+    trained = source.note.training_samples if isinstance(source, Batch) else []
+    rest = grid(
+        notice(training_note(len(trained)), "warn") if trained else None, notes, *_external_cards(run, source), table
+    )
     return grid(html.Div(toolbar, className="toolbar"), grid(id=RESULT), html.Div(rest, className="not-printed"))
 
 
@@ -65,8 +70,12 @@ def _external_cards(run: Run, source: Run | Batch) -> list[Component]:
     scores, own = run.summary.validation, run.table("predictions").query("call != @NO_CALL")
     right = "No calls" if external.accuracy_of_calls is None else f"{external.accuracy_of_calls:.0%}"
     figures = [
-        ("AUC on these samples", f"{external.auc:.2f}", "95% interval {:.2f} to {:.2f}".format(*external.auc_interval)),
-        ("AUC in cross-validation", f"{scores.auc:.2f}", "95% interval {:.2f} to {:.2f}".format(*scores.auc_interval)),
+        (
+            f"AUC on {external.samples} new samples" if source.note.training_samples else "AUC on these samples",
+            f"{external.auc:.2f}",
+            "95% interval {:.2f} to {:.2f}".format(*external.auc_interval),
+        ),
+        ("AUC in the home cohort", f"{scores.auc:.2f}", "95% interval {:.2f} to {:.2f}".format(*scores.auc_interval)),
         (
             "Given a call",
             f"{external.called:.0%}",
@@ -98,11 +107,12 @@ def show_patient(sample: str, shown: dict[str, str]) -> list[Component]:
     context = Context.of(shown)
     run, sizes = context.run, context.run.summary.cohort.class_sizes
     patient = cards.Patient(run, _source(context), sample)
-    if patient.result["call"] == NO_CALL:
+    # Predictive values come from the home cohort, and do not hold at another laboratory.
+    if patient.result["call"] == NO_CALL or patient.recalibrated_on:
         return [
             cards.call_card(patient, sample, span=8),
             cards.comparison_card(patient, span=4),
-            *cards.evidence_cards(patient),
+            *evidence_cards(patient),
         ]
     name = patient.result["call"]
     usual = round(100 * sizes[name] / sum(sizes.values()))
@@ -114,7 +124,7 @@ def show_patient(sample: str, shown: dict[str, str]) -> list[Component]:
         cards.call_card(patient, sample, span=4),
         prevalence,
         cards.comparison_card(patient, span=4),
-        *cards.evidence_cards(patient),
+        *evidence_cards(patient),
     ]
 
 

@@ -7,7 +7,16 @@ import dash_bootstrap_components as dbc
 from dash import Input, Output, State, callback, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 
-from markerloom.components.cards import bullets, dialog_with_button, field, fields, file_input, notice, typed_path
+from markerloom.components.cards import (
+    bullets,
+    dialog_with_button,
+    field,
+    fields,
+    file_input,
+    notice,
+    scale_select,
+    typed_path,
+)
 from markerloom.engine.errors import InputError
 from markerloom.engine.panel import Panel
 from markerloom.engine.prediction.batches import score_batch
@@ -18,6 +27,7 @@ from markerloom.pages.shell.context import SHOWN, URL, Context
 
 OPEN, DIALOG, SCORE, RECALIBRATE = "score-open", "score-dialog", "score", "recalibrate"
 LABEL, PANEL, PROBLEM, SAVED = "score-label", "score-panel", "score-problem", "recalibrated-panel"
+SCALE = "score-scale"
 FILES = {role: f"score-{role}" for role in ("expression", "samples", "platform")}
 
 
@@ -27,6 +37,12 @@ def dialog() -> list[Component]:
             "Expression",
             file_input(FILES["expression"]),
             "One sample or many, in any format that a cohort can have.",
+            wide=True,
+        ),
+        field(
+            "Scale",
+            scale_select(SCALE, "Not stated"),
+            "For a file without the reference genes: state it only if it was measured as the training samples were.",
             wide=True,
         ),
         field("Probe map", file_input(FILES["platform"]), "If the array is another."),
@@ -51,7 +67,7 @@ def dialog() -> list[Component]:
     Output(SAVED, "data"),
     [Input(name, "n_clicks") for name in (OPEN, SCORE, RECALIBRATE)],
     State(SHOWN, "data"),
-    [State(name, "value") for name in (LABEL, PANEL, *FILES.values())],
+    [State(name, "value") for name in (LABEL, PANEL, SCALE, *FILES.values())],
     running=[(Output(SCORE, "disabled"), True, False)],
     prevent_initial_call=True,
 )
@@ -62,6 +78,7 @@ def act(
     shown: dict[str, str],
     label: str | None,
     panel: str | None,
+    scale: str | None,
     *paths: str | None,
 ) -> tuple[Any, ...]:
     if not opened or ctx.triggered_id == OPEN:
@@ -70,13 +87,20 @@ def act(
     try:
         if files["expression"] is None:
             raise InputError("Choose an expression file first.")
-        source, label, own = Source.model_validate(files), (label or "").strip() or None, typed_path(panel)
+        source = Source.model_validate(files | {"scale": scale or None})
+        label, own = (label or "").strip() or None, typed_path(panel)
         if ctx.triggered_id == SCORE:
             batch = score_batch(context.run, source, label, Path(own) if own else None)
             return context.link("/patient", batch=batch.folder.name), None, False, no_update, no_update
         path, notes = _recalibrate(context, source, label)
     except InputError as error:
-        return no_update, notice(str(error), "bad"), no_update, no_update, no_update
+        return (
+            no_update,
+            notice(str(error).replace("with --scale", "under Scale"), "bad"),
+            no_update,
+            no_update,
+            no_update,
+        )
     saved = "The new panel is saved and filled in above. Now choose other samples from that laboratory to score."
     done = notice([saved, bullets(notes)], "good")
     return no_update, done, no_update, str(path), dcc.send_file(path)
