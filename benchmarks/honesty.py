@@ -1,19 +1,21 @@
 """Do the verdict and the interval mean what they say? Usage: python benchmarks/honesty.py [verdicts] [intervals]"""
 
 import sys
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from designs import CLAIMS, NULLS, SIGNALS
 
 from markerloom.engine import simulate_cohort
 from markerloom.engine.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.parallel import Workers
 from markerloom.engine.task import Task
 from markerloom.engine.validation.cross_validation import summarise, validate_fold
 from markerloom.engine.validation.folds import draw_folds
 from markerloom.engine.validation.metrics import macro_auc
-from markerloom.engine.validation.verdict import judge, shuffled_aucs
 
 # Calibration cannot change an AUC of two classes.
 RECIPE = Recipe("auto", 10, calibrate=False)
@@ -31,14 +33,19 @@ def validated(**options):
 
 
 def verdicts():
-    findings = []
-    for seed in range(100):
-        task, validation, _ = validated(samples=60 + seed, marker_modules=0, seed=seed)
-        shuffled = shuffled_aucs(task, RECIPE, validation.auc, validation.folds, None, Workers())
-        # Random panels can only make a positive verdict more modest, so they are left out.
-        findings.append((judge(task, validation.auc, shuffled, [0.0]).finding, len(shuffled)))
-    table = pd.DataFrame(findings, columns=["finding", "shuffles"])
-    print(f"With no signal: {table['finding'].value_counts().to_dict()}; {table['shuffles'].mean():.1f} shuffles each")
+    """Whole runs with default settings, on twenty cohorts of each design."""
+    for design in (*NULLS, *SIGNALS):
+        summaries = []
+        for seed in range(100, 120):
+            with TemporaryDirectory() as folder:
+                summaries.append(design(seed).run(Path(folder), workers=1))
+        findings = Counter(summary.verdict.finding for summary in summaries)
+        print(
+            f"{design.__name__}: {sum(findings[name] for name in CLAIMS)} of 20 believed, "
+            f"{sum(not summary.withheld for summary in summaries)} make calls, "
+            f"mean AUC {np.mean([summary.validation.auc for summary in summaries]):.2f}, {dict(findings)}",
+            flush=True,
+        )
 
 
 def intervals():

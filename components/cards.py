@@ -11,7 +11,7 @@ from dash.development.base_component import Component
 
 _TONE_ICONS = {"good": "check-circle-fill", "warn": "exclamation-triangle-fill", "bad": "x-octagon-fill"}
 
-_SCALES = {"log": "Logged", "counts": "Counts", "linear": "Linear", "intensities": "Raw intensities", "ct": "qPCR Ct"}
+SCALES = {"log": "Logged", "counts": "Counts", "linear": "Linear", "intensities": "Raw intensities", "ct": "qPCR Ct"}
 
 
 def icon(name: str) -> Component:
@@ -109,7 +109,7 @@ def file_input(identifier: str, value: str | None = None, placeholder: str = "")
 
 
 def scale_select(identifier: str, unstated: str) -> Component:
-    return select(identifier, {"": unstated} | _SCALES)
+    return select(identifier, {"": unstated} | SCALES)
 
 
 def typed_path(text: str | None) -> str | None:

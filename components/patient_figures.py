@@ -119,6 +119,7 @@ def evidence_cards(patient: Patient, height: int | str = 290) -> list[Component]
     rows = patient.rows("contributions")
     total = rows["baseline"].iloc[0] + rows["contribution"].sum()
     whose = "the final panel" if isinstance(patient.source, Batch) else "the panel chosen without this patient"
+    among = "the final panel" if _is_final_panel_of_a_fold(patient) else whose
     cards = [
         figure_card(
             "What drives the result",
@@ -130,7 +131,7 @@ def evidence_cards(patient: Patient, height: int | str = 290) -> list[Component]
         figure_card(
             "Among the classes",
             among_the_classes(patient),
-            f"In {'the final panel' if _is_final_panel_of_a_fold(patient) else whose}. A bar holds eight in ten of a class.",
+            f"In {among}. A bar holds eight in ten of a class.",
             span=span,
             height=height,
         ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from markerloom.engine.annotations import (
@@ -86,9 +87,8 @@ def positive_class(task: Task, name: str | None) -> int | None:
     """The class that sensitivity is about. Of two, it is the one that does not read as the absence of something."""
     classes = pd.Index(task.classes, dtype="str")
     if name is not None:
-        if not (
-            found := np.flatnonzero(classes == name if name in classes else classes.str.casefold() == name.casefold())
-        ).size:
+        found = np.flatnonzero(classes == name if name in classes else classes.str.casefold() == name.casefold())
+        if not found.size:
             raise InputError(f"The positive class '{name}' is not one of the outcome's, {quoted(classes, 20)}.")
         return int(found[0])
     return None if len(classes) > 2 else int(list(classes.str.contains(_ABSENCE)) != [False, True])

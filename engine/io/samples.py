@@ -67,7 +67,7 @@ def without_missing(table: pd.DataFrame) -> pd.DataFrame:
 def without_repeats(table: pd.DataFrame, repairs: list[str]) -> pd.DataFrame:
     """Where a file comes from several aliquots, the GDC's sample sheet repeats each cell's value for each of them."""
     has_cases = any(PATIENT_COLUMN.fullmatch(name) for name in table)
-    changed = {}
+    changed: dict[str, pd.Series] = {}
     for name, cells in table.items() if has_cases else ():
         # Without a space, 1,1 is a number and A,A a genotype.
         gap = r"\s*[,;]\s*" if PATIENT_COLUMN.fullmatch(name) else ", "

@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 
 from markerloom.components import cohort_figures
 from markerloom.components.cards import (
+    SCALES,
     bullets,
     card,
     field,
@@ -66,7 +67,7 @@ def layout(context: Context) -> Component:
                 ("Samples", f"{overview.samples:,}", f"{cohort.samples.shape[1]} annotation columns"),
                 ("Features", f"{overview.features:,}", "rows of the expression table"),
                 ("Known genes", f"{overview.genes:,}", "by approved symbol"),
-                ("Scale found", importing.SCALES[overview.scale], "analysed on a log scale"),
+                ("Scale found", SCALES[overview.scale], "analysed on a log scale"),
             ]
         ),
         grid(id=CHECKS),

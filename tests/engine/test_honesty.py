@@ -12,7 +12,7 @@ from markerloom.engine.methods.registry import METHODS
 from markerloom.engine.task import Task
 from markerloom.engine.validation.cross_validation import fit_fold, mean_auc, score_fold, validate_fold
 from markerloom.engine.validation.folds import draw_folds
-from markerloom.engine.validation.verdict import shuffle_labels
+from markerloom.engine.validation.strata import Strata, relabelled
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -70,7 +70,7 @@ def test_shuffled_labels_score_at_chance(method, reference_is_a_class, task, sim
         task = replace(task, reference=task.labels == 0).subset(task.labelled)
     results = []
     for seed in range(3 if METHODS[method].uses_torch else 10):
-        shuffled = shuffle_labels(task, np.random.default_rng(seed))
+        shuffled = relabelled(task, next(Strata.whole(task).shuffles(seed)))
         recipe = Recipe(method, 10, own_layers=simulation.layers)
         results += [validate_fold(shuffled, fold, recipe) for fold in draw_folds(shuffled, 3)]
     # Selecting on all samples first would give about 0.85 here.

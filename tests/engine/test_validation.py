@@ -1,13 +1,18 @@
 from dataclasses import replace
+from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import mannwhitneyu
 from sklearn import metrics as reference
 
 from markerloom.engine.validation.folds import draw_folds
 from markerloom.engine.validation.interval import auc_interval
 from markerloom.engine.validation.metrics import call_scores, confusion, macro_auc, nogueira_stability
-from markerloom.engine.validation.verdict import judge, shuffle_labels
+from markerloom.engine.validation.shuffles import ShuffleTest
+from markerloom.engine.validation.strata import Blocks, Strata, relabelled
+from markerloom.engine.validation.verdict import judge
 
 RNG = np.random.default_rng(0)
 
@@ -75,11 +80,30 @@ def test_the_interval_widens_when_folds_disagree():
 
 
 def test_a_shuffle_moves_a_patients_samples_together(task):
-    shuffled = shuffle_labels(replace(task, reference=task.labels <= 0), np.random.default_rng(0))
+    shuffled = relabelled(replace(task, reference=task.labels <= 0), next(Strata.whole(task).shuffles(0)))
     assert (shuffled.labels != task.labels).any()
     assert shuffled.labels[:45].tolist() == shuffled.labels[45:90].tolist()
     assert sorted(shuffled.labels) == sorted(task.labels)
     assert shuffled.reference.tolist() == (shuffled.labels <= 0).tolist()
+
+
+def test_shuffles_stay_within_their_strata_and_never_repeat(simulated_task):
+    task, _ = simulated_task(samples=8, genes=60)
+    levels = np.arange(8) // 4
+    drawn = list(islice(Strata(("plate",), Blocks.of(task), levels).shuffles(0), 100))
+    # Each half can be dealt in six ways, and one of the 36 is the truth.
+    assert len(drawn) == len({tuple(task.labels[donors]) for donors in drawn}) == 35
+    assert all((levels[donors] == levels).all() for donors in drawn)
+
+
+def test_the_auc_within_strata_is_van_elterens_mean_of_mann_whitney_statistics(simulated_task):
+    task, _ = simulated_task(samples=50, genes=60)
+    levels, scores, is_case = RNG.integers(3, size=50), RNG.random(50).round(1), task.labels == 1
+    parts = [(scores[(levels == level) & is_case], scores[(levels == level) & ~is_case]) for level in range(3)]
+    aucs = [mannwhitneyu(a, b).statistic / (len(a) * len(b)) for a, b in parts]
+    expected = np.average(aucs, weights=[len(a) * len(b) / (len(a) + len(b) + 1) for a, b in parts])
+    found = Strata(("plate",), Blocks.of(task), levels).auc(task.labelled, task.labels, np.c_[-scores, scores])
+    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -88,11 +112,12 @@ def test_a_shuffle_moves_a_patients_samples_together(task):
         (0.55, [0.6, 0.58], [0.5] * 40, "chance"),
         (0.62, [0.5, 0.45, 0.55], [0.5] * 40, "unclear"),
         (0.62, np.linspace(0.4, 0.6, 19), [0.5] * 40, "real"),
-        (0.99, np.linspace(0.45, 0.55, 10), [0.6] * 40, "real"),
+        (0.99, np.linspace(0.45, 0.55, 10), [0.6] * 40, "unclear"),
         (0.9, np.linspace(0.4, 0.6, 19), np.linspace(0.8, 0.95, 40), "generic"),
     ],
 )
 def test_the_verdict(task, observed, shuffled, random, finding):
-    verdict = judge(task, observed, list(shuffled), list(random))
+    scores = SimpleNamespace(auc=observed, auc_interval=(observed - 0.1, 1), clinical_auc=None)
+    verdict = judge(scores, ShuffleTest(Strata.whole(task), observed, list(shuffled)), list(random))
     assert verdict.finding == finding
     assert ("no better than chance" in verdict.sentence) == (finding == "chance")

@@ -27,7 +27,7 @@ def test_the_demo_is_real_and_auto_is_the_default(run):
     summary = run("demo", "--clinical", "age,sex")
     assert (summary.method, summary.panel[0], summary.verdict.finding) == ("auto", "ABL1", "real")
     assert 0.5 < summary.verdict.clinical_auc < summary.validation.auc
-    assert len(summary.verdict.shuffled_aucs) < 19
+    assert summary.verdict.p_value == 1 / (len(summary.verdict.shuffled_aucs) + 1) <= 0.05
 
 
 def test_drug_resistance_in_the_demo_is_no_better_than_chance(run):
@@ -50,15 +50,20 @@ def test_golubs_leukaemias_are_real(run, shared_data):
     assert (summary.verdict.finding, summary.verdict.p_value) == ("real", 0.05)
 
 
-def test_forcing_in_genes_picked_from_the_same_noise_cannot_buy_a_verdict(run, write_cohort, tmp_path):
-    expression, samples = write_cohort(simulate_cohort(samples=60, genes=2000, marker_modules=0).cohort, tmp_path)
-    arguments = expression, "--samples", samples, "--size", 10
-    first = run(*arguments, "--permutations", 0)
-    forced = run(*arguments, "--include", ",".join(first.panel))
-    assert forced.validation.auc > 0.9
-    assert forced.validation.unforced_auc == first.validation.auc
-    assert "too high" in forced.validation.caveat
-    assert forced.verdict.finding == "chance"
+def test_the_verdict_is_about_the_panel_with_its_forced_genes(run, tmp_path):
+    summary = run("demo", "--include", "TP53,GAPDH,ACTB", "--size", 3, "--prespecified")
+    assert summary.panel == summary.forced == ["TP53", "GAPDH", "ACTB"]
+    assert summary.verdict.finding == "chance"
+    assert f"AUC {summary.validation.auc:.2f}" in summary.verdict.sentence
+    assert Run(tmp_path / "run0").table("ranking")["forced"].tolist()[:4] == [True, True, True, False]
+
+
+def test_clinical_columns_and_the_positive_class_are_scored_without_shuffles(run, tmp_path):
+    scores = run("demo", "--size", 5, "--clinical", "age", "--positive", "neg", "--permutations", 0).validation
+    found = Run(tmp_path / "run0").table("confusion").query("`class` == call").set_index("class")["share"]
+    assert 0.5 < scores.clinical_auc < scores.auc
+    assert scores.positive == "NEG"
+    assert [scores.sensitivity, scores.specificity] == pytest.approx([found["NEG"], found["BCR/ABL"]], abs=1e-5)
 
 
 def test_a_clinical_column_that_does_as_well_is_reported(run, write_cohort, tmp_path):
