@@ -1,16 +1,16 @@
-"""Are the probabilities calibrated, and are unsuitable samples refused?
+"""Are the probabilities calibrated, and are samples on another scale refused?
 
-Usage: python benchmarks/safety.py [wrong_tissue] [calibration] [distortions]
+Usage: python benchmarks/safety.py [lone_samples] [calibration] [distortions]
 """
 
 import sys
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from tasks import load_cohort, load_task
+from tasks import load_task
 
 from markerloom.engine import PanelClassifier, simulate_cohort
-from markerloom.engine.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.prediction.calls import NO_CALL, TOO_CLOSE, call_samples
 from markerloom.engine.validation.cross_validation import fit_fold
@@ -24,17 +24,6 @@ DISTORTIONS = {
     **{f"x{factor}": lambda x, factor=factor: x * factor for factor in (0.7, 1.1, 1.5)},
     "unlogged": lambda x: 2**x,
 }
-TISSUES = [
-    ("luad_subtype", "tcga_brca"),
-    ("brca_subtype", "tcga_luad"),
-    ("all4", "prostate_singh"),
-    ("prostate", "lung_bhattacharjee"),
-    # These three cohorts share one old, noisy array.
-    ("leukemia", "cns_pomeroy"),
-    ("leukemia", "dlbcl_shipp"),
-    ("dlbcl", "cns_pomeroy"),
-    ("dlbcl", "leukemia_golub"),
-]
 
 
 def distortions():
@@ -50,7 +39,7 @@ def distortions():
                 for kind, distort in DISTORTIONS.items()
             }
             for (file, kind), values in (cases | {("full", "3 missing"): x.drop(columns=own[::4])}).items():
-                table = call_samples(panel, values, NO_SYMBOLS).table
+                table = call_samples(panel, values, NO_SYMBOLS, scale_is_stated=True).table
                 refused, auc = table["call"] == NO_CALL, macro_auc(labels, table.filter(like="p_").to_numpy())
                 unsuitable, safe = (
                     refused & (table["reason"] != TOO_CLOSE),
@@ -75,11 +64,22 @@ def distortions():
     )
 
 
-def wrong_tissue():
-    for trained, other in TISSUES:
-        cohort = load_cohort(other)
-        table = call_samples(fit_panel(load_task(trained), RECIPE).panel, cohort.expression, cohort.genes).table
-        print(f"{trained} on {other}: {(table['call'] == NO_CALL).mean():.1%} refused")
+def lone_samples():
+    """One sample at a time, on a shifted scale, with no more than an assay of the panel would measure."""
+    rows = []
+    for name in ("leukemia", "prostate", "all4", "luad_subtype"):
+        task = load_task(name)
+        fold = draw_folds(task, 5)[0]
+        panel, x = fit_fold(task, fold, RECIPE).panel, task.frame(fold.test)
+        own = [gene.column for gene in panel.profile.genes]
+        reference = [panel.profile.landmarks[place].column for place in panel.profile.reference.places]
+        for file, columns in [("panel", own), ("panel and reference genes", own + reference)]:
+            for shift, row in product((0, -2, -1, -0.5, 0.5, 1, 2), range(len(x))):
+                call = call_samples(panel, x.iloc[[row]][columns] + shift, NO_SYMBOLS).table["call"].item()
+                is_wrong = call not in (NO_CALL, task.classes[task.labels[fold.test[row]]])
+                rows.append((file, abs(shift), call != NO_CALL, is_wrong))
+    table = pd.DataFrame(rows, columns=["file", "shift", "called", "wrong"])
+    print(table.groupby(["file", "shift"]).mean().round(3))
 
 
 def calibration():
@@ -95,6 +95,6 @@ def calibration():
 
 
 if __name__ == "__main__":
-    for part in (wrong_tissue, calibration, distortions):
+    for part in (lone_samples, calibration, distortions):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

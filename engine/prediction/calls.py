@@ -13,6 +13,7 @@ from markerloom.engine.arrays import Flags, Floats, Ints
 from markerloom.engine.features import Gene
 from markerloom.engine.panel import Panel
 from markerloom.engine.prediction.common_scale import on_likeliest_scale
+from markerloom.engine.prediction.resemblance import FEWEST_GENES
 from markerloom.engine.prediction.suitability import FEWEST_LANDMARKS
 from markerloom.engine.runs.summary import NO_CALL
 
@@ -72,13 +73,15 @@ def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series, scale_is_sta
     levelled = panel.probabilities(measured.sub(np.nan_to_num(levels), axis="index")).argmax(axis=1)
     shows_scale, rescaled = ~np.isnan(levels), measured.copy()
     rescaled.loc[~shows_scale] = on_likeliest_scale(profile, values[~shows_scale])
+    measured_landmarks = (~np.isnan(landmarks)).sum(axis=1)
+    shows_kind = measured_landmarks >= FEWEST_GENES
     is_clear, is_clear_rescaled = (_is_clear(each, calls) for each in (probabilities, panel.probabilities(rescaled)))
 
     def reason(row: int) -> str:
         if gaps[row].mean() > MOST_MISSING:
             absent = [gene.name for gene, gap in zip(profile.genes, gaps[row], strict=True) if gap]
             return f"it lacks {len(absent)} of the panel's {len(profile.genes)} genes ({', '.join(absent[:6])})"
-        if fault := faults[row] or profile.panel_fault(values[row], calls[row], shows_scale[row]):
+        if fault := faults[row] or profile.panel_fault(values[row], calls[row], shows_scale[row], shows_kind[row]):
             return fault
         if panel.origin and panel.origin.withheld:
             return panel.origin.withheld
@@ -95,7 +98,7 @@ def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series, scale_is_sta
     )
     table[[f"p_{name}" for name in panel.classes]] = np.where(gaps.all(axis=1, keepdims=True), np.nan, probabilities)
     table = table.assign(reason=reasons, missing_genes=gaps.sum(axis=1))
-    unchecked = x.index[(~np.isnan(landmarks)).sum(axis=1) < FEWEST_LANDMARKS].tolist()
+    unchecked = x.index[measured_landmarks < FEWEST_LANDMARKS].tolist()
     return Calls(table, _contributions(panel, measured, probabilities, x.index), unchecked)
 
 

@@ -14,25 +14,27 @@ from markerloom.engine.arrays import Flags, Floats, Ints, Texts
 
 FEWEST_GENES, FEWEST_PATIENTS = 100, 10
 MOST_AXES, PATIENTS_FOR_AN_AXIS = 20, 5
-# The shares of the training kind that are given up to refuse strangers in general, and the kinds that a run left out.
-SPARED, SPARED_FOR_KINDS = 0.03, 0.02
+# The shares of the training kind that are given up to refuse other tissues, related diseases, and left-out kinds.
+SPARED, SPARED_FOR_RELATIVES, SPARED_FOR_KINDS = 0.03, 0.025, 0.01
 _MOST_SAMPLES, _PARTS = 400, 5
-_TAILS = (0.03, 0.97)
+_TAIL = 0.97
 _LEVELS = np.linspace(0, 1, 201)
 
 UNLIKE = "its profile is unlike the training samples', as with another tissue or platform"
 FAR_OUT = "some of its genes lie far from the training samples', as with another tissue"
-_FAULTS = np.array([UNLIKE, UNLIKE, FAR_OUT, FAR_OUT], object)
+AMONG_STRANGERS = "its profile is near the limit, and many of this file's samples are of another kind"
+# Where so many of a file's samples are strangers, and this share of them, the others get this part of the margin.
+_MANY_STRANGERS, _SHARE_OF_STRANGERS, _MARGIN_AMONG_STRANGERS = 5, 1 / 3, 0.6
+_FAULTS = np.array([UNLIKE, FAR_OUT, UNLIKE], object)
 
 
 @dataclass(frozen=True)
 class Space:
-    """The rank-mapped training profiles: each gene's usual range, and their principal axes."""
+    """The rank-mapped training profiles: each gene's usual and highest levels, and their principal axes."""
 
     quantiles: Floats
     means: Floats
     spreads: Floats
-    lows: Floats
     highs: Floats
     axes: Floats
     axis_spreads: Floats
@@ -41,15 +43,14 @@ class Space:
     @classmethod
     def fit(cls, mapped: Floats, quantiles: Floats, patients: int) -> Space:
         means, spreads = mapped.mean(axis=0), _floored(mapped.std(axis=0))
-        ordered = np.sort(mapped, axis=0)
-        lows, highs = (_between_rows(ordered, tail) for tail in _TAILS)
+        highs = _between_rows(np.sort(mapped, axis=0), _TAIL)
         scores = (mapped - means) / spreads
         variances, vectors = np.linalg.eigh((scores @ scores.T).astype(float))
         leading = slice(None, -1 - max(1, min(MOST_AXES, patients // PATIENTS_FOR_AN_AXIS)), -1)
         roots = np.sqrt(variances[leading].clip(1e-6))
         axes = (vectors[:, leading] / roots).T.astype(scores.dtype) @ scores
-        residuals = _floored((scores - scores @ axes.T @ axes).std(axis=0))
-        return cls(quantiles, means, spreads, lows, highs, axes, roots / np.sqrt(len(mapped)), residuals)
+        residuals = _floored(spreads * (scores - scores @ axes.T @ axes).std(axis=0))
+        return cls(quantiles, means, spreads, highs, axes, roots / np.sqrt(len(mapped)), residuals)
 
     def mapped(self, values: Floats, present: Flags) -> Floats:
         """`values` holds the `present` genes only, which may be higher or lower than the genes as a whole."""
@@ -57,18 +58,15 @@ class Space:
         return _by_rank(values, self.quantiles + bias)
 
     def strangeness(self, mapped: Floats, present: Flags) -> Floats:
-        """Samples by four measures: the distances from and within the axes, and genes above and outside their range."""
+        """Samples by three measures: the distance from the axes, genes above their range, and the distance within."""
         scores, axes = (mapped - self.means[present]) / self.spreads[present], self.axes[:, present]
         # The ridge keeps a sample with few of the genes from being fitted exactly.
         places = np.linalg.solve(axes @ axes.T + np.diag(0.5 / self.axis_spreads**2), axes @ scores.T).T
-        residuals = (scores - places @ axes) / self.residual_spreads[present]
+        # Not gene by gene: what makes a tissue is a few large departures, and noise is many small ones.
+        residuals = (scores - places @ axes) * self.spreads[present] / _size(self.residual_spreads[present])
         count = max(5, present.sum() // 100)
-        above, below = (
-            np.partition(excess, -count, axis=1)[:, -count:].clip(0).mean(axis=1)
-            for excess in (mapped - self.highs[present], self.lows[present] - mapped)
-        )
-        distances = [np.sqrt(np.square(each).mean(axis=1)) for each in (residuals, places / self.axis_spreads)]
-        return np.column_stack([*distances, above, above + below])
+        above = np.partition(mapped - self.highs[present], -count, axis=1)[:, -count:].clip(0).mean(axis=1)
+        return np.column_stack([_size(residuals), above, _size(places / self.axis_spreads)])
 
 
 class LeftOutKind(BaseModel, frozen=True, allow_inf_nan=False):
@@ -85,7 +83,6 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
     quantiles: list[float]
     means: list[float]
     spreads: list[float]
-    lows: list[float]
     highs: list[float]
     axes: list[list[float]]
     axis_spreads: list[float]
@@ -111,9 +108,17 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
             ]
         )
         space, centres = Space.fit(mapped, quantiles, count), np.median(held_out, axis=0)
-        units = (np.quantile(held_out, 0.9, axis=0) - centres).clip(1e-3)
-        # One limit for the worst of the four, so that their false alarms do not add up.
-        reach = np.quantile(((held_out - centres) / units).max(axis=1), min(1, (1 - SPARED) * (1 + 1 / count)))
+        units = (np.quantile(held_out, _TAIL, axis=0) - centres).clip(1e-3)
+        reach = np.array(
+            [
+                np.quantile(excess, min(1, (1 - spared) * (1 + 1 / count))).clip(1e-3)
+                for excess, spared in zip(
+                    _joint((held_out - centres) / units).T, (SPARED, SPARED, SPARED_FOR_RELATIVES), strict=True
+                )
+            ]
+        )
+        # Axes from more samples hold more of a new one, which matters where the samples are few.
+        reach[-1] *= 1 + 8 / count
         own, *others = ((each - space.means) / space.spreads for each in [mapped, *_ranked(left_out, quantiles)])
         kinds = [
             _told_apart(name, own, other, SPARED_FOR_KINDS / len(others))
@@ -122,13 +127,13 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
         return cls(
             **{name: part.astype(float).round(4).tolist() for name, part in vars(space).items()},
             centres=centres.tolist(),
-            margins=(reach * units).tolist(),
+            margins=(units * reach).tolist(),
             left_out=list(filter(None, kinds)),
         )
 
     def fits(self, genes: int) -> bool:
         """Whether every part has the size that this many landmarks need, and no spread is zero."""
-        by_gene = [self.means, self.spreads, self.lows, self.highs, self.residual_spreads, *self.axes]
+        by_gene = [self.means, self.spreads, self.highs, self.residual_spreads, *self.axes]
         return (
             all(len(part) == genes for part in [*by_gene, *(kind.weights for kind in self.left_out)])
             and (len(self.quantiles), len(self.axis_spreads)) == (len(_LEVELS), len(self.axes))
@@ -139,16 +144,20 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
     def faults(self, values: Floats) -> Texts:
         """For each sample's landmarks, which may have gaps, why it is not of the training kind; else nothing."""
         faults, space = np.full(len(values), "", object), self._space()
+        farthest = np.zeros(len(values))
         for rows, present, mapped in _by_genes_present(space, values):
             # Fewer genes give a noisier figure.
             room = np.array(self.margins) * (1 + 3 * (present.sum() ** -0.5 - len(present) ** -0.5))
             excess = (space.strangeness(mapped, present) - self.centres) / room
-            faults[rows] = np.where(excess.max(axis=1) > 1, _FAULTS[excess.argmax(axis=1)], "")
+            farthest[rows] = _joint(excess).max(axis=1)
+            faults[rows] = np.where(farthest[rows] > 1, _FAULTS[excess.argmax(axis=1)], "")
             scores = (mapped - space.means[present]) / space.spreads[present]
             for kind in self.left_out:
                 weights = np.array(kind.weights)
                 along = scores @ weights[present] * (weights @ weights) / max(np.square(weights[present]).sum(), 1e-12)
                 faults[rows[along > kind.limit]] = f"it resembles samples that the run left out ({kind.name})"
+        if (farthest > 1).sum() >= max(_MANY_STRANGERS, _SHARE_OF_STRANGERS * len(values)):
+            faults[(faults == "") & (farthest > _MARGIN_AMONG_STRANGERS)] = AMONG_STRANGERS
         return faults
 
     def allowing(self, values: Floats, room: float) -> Resemblance:
@@ -161,6 +170,16 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
 
     def _space(self) -> Space:
         return Space(*(np.array(getattr(self, part.name)) for part in fields(Space)))
+
+
+def _joint(excess: Floats) -> Floats:
+    """The first two measures share one limit, as another tissue raises both. A related disease raises the third."""
+    both = np.hypot(*excess[:, :2].clip(0).T)
+    return np.column_stack([both, both, excess[:, 2]])
+
+
+def _size(values: Floats) -> Floats:
+    return np.sqrt(np.square(values).mean(axis=-1))
 
 
 def _by_genes_present(space: Space, values: Floats) -> Iterator[tuple[Ints, Flags, Floats]]:

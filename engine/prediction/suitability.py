@@ -21,6 +21,8 @@ HIGHEST_LANDMARKS = 1000
 DEVIATIONS = 4.5
 # How much better, in squared distance, another class on a shifted scale may fit before the call is withheld.
 SHIFT_EVIDENCE = 3
+# Markers are often far out in one patient, which is less of a worry once the whole profile has passed.
+ROOM_FOR_OWN_KIND = 2
 
 _PROFILE_FAULTS = {
     "level": "its values are shifted against the training samples'",
@@ -63,7 +65,9 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         spreads = np.hypot(spreads, 0.5 * np.median(spreads)) if len(marks) else spreads
         usual = _profile_statistics(training.values[:, marks], training.means[marks], spreads)
         kinds = {name: values[:, marks] for name, values in left_out.items()}
-        resemblance = Resemblance.fit(training.values[:, marks], training.patients, kinds)
+        if resemblance := Resemblance.fit(training.values[:, marks], training.patients, kinds):
+            # It tells the same at less cost to the training kind.
+            usual = usual.drop(columns="extremes")
         return cls(
             genes=[training.gene(index) for index in own],
             class_means=means.tolist(),
@@ -109,7 +113,7 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
             levels = np.where(np.isnan(levels), by_reference, levels)
         return levels, faults
 
-    def panel_fault(self, values: Floats, call: int, shows_scale: bool) -> str:
+    def panel_fault(self, values: Floats, call: int, shows_scale: bool, shows_kind: bool) -> str:
         """For one sample's panel genes, which may have gaps."""
         present = ~np.isnan(values)
         # Tools fill in zeros for genes that they could not measure.
@@ -118,7 +122,8 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         precision = np.linalg.inv(np.array(self.covariance)[np.ix_(present, present)])
         offsets = (values - np.array(self.class_means))[:, present]
         distances = np.einsum("cg,gh,ch->c", offsets, precision, offsets)
-        if distances.min() > self.distance_limit * present.sum():
+        room = ROOM_FOR_OWN_KIND if shows_kind and self.resemblance else 1
+        if distances.min() > room * self.distance_limit * present.sum():
             return "its panel genes lie outside the range of every class"
         # With no other genes to show the scale, ask whether a shift of all genes would explain the sample better.
         shifted = distances - (offsets @ precision.sum(axis=0)) ** 2 / precision.sum()

@@ -24,7 +24,7 @@ def assert_makes_no_calls(folder):
     [
         (designs.batch, 1, "'Chip'"),
         (designs.batch, 4, "'flow cell'"),
-        (designs.batch_for_each_class, 8, "'TMT plex'"),
+        (designs.batch_for_each_class, 8, "'plex'"),
         (designs.small_batches, 0, "'scan_date'"),
         (designs.depth, 0, "library size"),
         (designs.missing_values, 0, "missing values"),
