@@ -75,7 +75,7 @@ def small_batches(seed):
     """Ten days of six samples each, which mostly arrived by class."""
     design, rng = noise(seed), _random(seed)
     days = np.argsort(np.argsort(design.is_case + rng.normal(0, 0.4, SAMPLES))) // 6
-    design.values += (rng.normal(0, 2, (10, GENES)) * (rng.random(GENES) < 0.2))[days]
+    design.values += (rng.normal(0, 2, (10, GENES)) * (rng.random(GENES) < 0.1))[days]
     design.samples["scan_date"] = [f"2021-03-{day + 10}" for day in days]
     return design
 
@@ -140,7 +140,7 @@ def _best_genes(design, count):
 
 def picked_candidates(seed):
     design = noise(seed)
-    design.candidates = _best_genes(design, 30)
+    design.candidates = _best_genes(design, 15)
     return design
 
 

@@ -22,13 +22,14 @@ from markerloom.engine.validation.cross_validation import fit_fold
 from markerloom.engine.validation.folds import draw_folds
 
 LUNG, OTHER_CANCERS = "lung_bhattacharjee", ["squamous", "small cell"]
+REST = [*OTHER_CANCERS, "carcinoid"]
 NORMAL_LUNG, NORMALS = {"reference": "class=normal"}, {"reference": "tissue=normal"}
 # A name, the cohort, the classes that are absent from its file, the request, and the strangers.
 STUDIES = [
     ("lung", LUNG, [], {"label": "class", **NORMAL_LUNG}, ["prostate_singh"]),
     ("lung tumour", LUNG, [], {"label": "tumor_vs_normal", **NORMAL_LUNG}, ["prostate_singh"]),
-    ("adeno, others dropped", LUNG, [], {"label": "class", "drop": [*OTHER_CANCERS, "carcinoid"], **NORMAL_LUNG}, ["other cancers"]),
-    ("adeno, others absent", LUNG, [*OTHER_CANCERS, "carcinoid"], {"label": "class", **NORMAL_LUNG}, ["other cancers"]),
+    ("adeno, others dropped", LUNG, [], {"label": "class", "drop": REST, **NORMAL_LUNG}, ["other cancers"]),
+    ("adeno, others absent", LUNG, REST, {"label": "class", **NORMAL_LUNG}, ["other cancers"]),
     ("luad subtype", "tcga_luad", [], {"label": "subtype", **NORMALS}, ["normals", "tcga_brca", "tcga_stad_paired"]),
     ("brca subtype", "tcga_brca", [], {"label": "subtype", **NORMALS}, ["normals", "tcga_luad", "tcga_coad_paired"]),
     ("prostate", "prostate_singh", [], {"label": "class"}, [LUNG]),

@@ -109,7 +109,7 @@ def file_input(identifier: str, value: str | None = None, placeholder: str = "")
 
 
 def scale_select(identifier: str, unstated: str) -> Component:
-    return select(identifier, {"": unstated} | SCALES)
+    return select(identifier, {"unstated": unstated} | SCALES)
 
 
 def typed_path(text: str | None) -> str | None:

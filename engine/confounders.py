@@ -103,7 +103,7 @@ def _association(columns: Floats, labels: Ints) -> float:
     members /= np.sqrt(members.sum(axis=0))
     observed = np.square(members.T @ scaled).sum()
     drawn = [np.square(rng.permutation(members).T @ scaled).sum() for _ in range(_DRAWS)]
-    return (np.sum(drawn >= observed * (1 - 1e-9) - 1e-12) + 1) / (_DRAWS + 1)
+    return (int(np.sum(drawn >= observed * (1 - 1e-9) - 1e-12)) + 1) / (_DRAWS + 1)
 
 
 def _crossed(factors: list[Factor], blocks: Blocks) -> list[Strata]:

@@ -18,6 +18,8 @@ MOST_AXES, PATIENTS_FOR_AN_AXIS = 20, 5
 SPARED, SPARED_FOR_RELATIVES, SPARED_FOR_KINDS = 0.03, 0.025, 0.01
 _MOST_SAMPLES, _PARTS = 400, 5
 _TAIL = 0.97
+# Where the training samples have no outliers, fewer of them need be given up.
+_LEAST_DEVIATIONS = 2.6
 _LEVELS = np.linspace(0, 1, 201)
 
 UNLIKE = "its profile is unlike the training samples', as with another tissue or platform"
@@ -119,6 +121,7 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
         )
         # Axes from more samples hold more of a new one, which matters where the samples are few.
         reach[-1] *= 1 + 8 / count
+        deviations = 1.4826 * np.median(np.abs(held_out - centres), axis=0)
         own, *others = ((each - space.means) / space.spreads for each in [mapped, *_ranked(left_out, quantiles)])
         kinds = [
             _told_apart(name, own, other, SPARED_FOR_KINDS / len(others))
@@ -127,7 +130,7 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
         return cls(
             **{name: part.astype(float).round(4).tolist() for name, part in vars(space).items()},
             centres=centres.tolist(),
-            margins=(units * reach).tolist(),
+            margins=np.maximum(units * reach, _LEAST_DEVIATIONS * deviations).tolist(),
             left_out=list(filter(None, kinds)),
         )
 

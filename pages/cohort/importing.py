@@ -51,7 +51,9 @@ def import_files(clicks: int | None, name: str | None, scale: str, *paths: str |
     try:
         if files["expression"] is None:
             raise InputError("Choose an expression file first.")
-        cohort = import_cohort(Source.model_validate(files | {"name": name, "scale": scale or None}))
+        cohort = import_cohort(
+            Source.model_validate(files | {"name": name, "scale": scale if scale in SCALES else None})
+        )
     except InputError as error:
         return no_update, notice(str(error).replace("with --scale", "under Scale"), "bad"), no_update
     return f"/?cohort={cohort.id}", None, False

@@ -8,6 +8,7 @@ from dash import Input, Output, State, callback, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components.cards import (
+    SCALES,
     bullets,
     dialog_with_button,
     field,
@@ -87,7 +88,7 @@ def act(
     try:
         if files["expression"] is None:
             raise InputError("Choose an expression file first.")
-        source = Source.model_validate(files | {"scale": scale or None})
+        source = Source.model_validate(files | {"scale": scale if scale in SCALES else None})
         label, own = (label or "").strip() or None, typed_path(panel)
         if ctx.triggered_id == SCORE:
             batch = score_batch(context.run, source, label, Path(own) if own else None)

@@ -94,7 +94,7 @@ def test_names_stay_as_they_were_typed(page, server, source, markerloom, settle,
 
     assert all(name in found["page"] for name in [OUTCOME, *CLASSES, *GENES, SAMPLES[0].format(0)])
     assert {*CLASSES, *GENES, *(sample.format(n) for n, sample in enumerate(SAMPLES))} <= found["TSV"]
-    assert {*CLASSES, *GENES} <= found["SVG"]
+    assert {*CLASSES, *map(run.summary.marked, GENES)} <= found["SVG"]
     assert set(GENES) <= found["GraphML"]
 
     page.goto(f"{server.base}/present?cohort={cohort.id}")

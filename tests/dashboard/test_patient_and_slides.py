@@ -14,12 +14,13 @@ def opened(page, server, demo_run):
     expect(page.get_by_text("AUC on held-out patients")).to_be_visible()
 
 
-def score(page, expression, label=None, samples=None):
+def score(page, expression, label=None, samples=None, scale="unstated"):
     page.get_by_role("button", name="Score new samples").click()
     with page.expect_file_chooser() as chooser:
         page.locator("[data-upload-to=score-expression]").click()
     chooser.value.set_files(expression)
     expect(page.locator("#score-expression")).to_have_value(re.compile("uploads"))
+    page.locator("#score-scale").select_option(scale)
     if label:
         page.locator("#score-samples").fill(str(samples))
         page.get_by_label("Column of the classes").fill(label)
@@ -32,11 +33,12 @@ def test_a_new_patient_from_upload_to_one_printed_page(opened, page, visit, demo
     (cohort.expression[:40] + 3).T.to_csv(tmp_path / "shifted.csv")
     cohort.samples.to_csv(tmp_path / "samples.csv")
     visit("Patient")
-    expect(page.get_by_text("chosen without this patient")).to_be_visible()
+    expect(page.get_by_text("Called by a panel that was chosen without this patient")).to_be_visible()
 
     score(page, tmp_path / "new.csv")
     expect(page.get_by_role("heading", name="New <b>1</b>")).to_be_visible()
     expect(page.locator(".call strong")).to_have_text("BCR/ABL")
+    expect(page.get_by_text("This sample trained the panel")).to_be_visible()
     page.get_by_label("Prevalence of BCR/ABL").fill("0.01")
     expect(page.locator("#predictive-values dd").nth(1)).to_have_text("under 1%")
     expect(page.locator("#patient-result .js-plotly-plot")).to_have_count(2)
@@ -45,6 +47,8 @@ def test_a_new_patient_from_upload_to_one_printed_page(opened, page, visit, demo
     *genes, last = Panel.load(demo_run / "panel.json").profile.genes
     cohort.expression.loc[["ALL_01005"], [gene.column for gene in genes]].T.to_csv(tmp_path / "few.csv")
     score(page, tmp_path / "few.csv")
+    expect(page.locator(".call")).to_contain_text("no scale was stated")
+    score(page, tmp_path / "few.csv", scale="log")
     expect(page.locator(".call")).to_contain_text(f"holds only on the training scale. It lacks {last.name}")
 
     score(page, tmp_path / "shifted.csv", "bcrabl_vs_neg_bcell", tmp_path / "samples.csv")

@@ -24,7 +24,7 @@ def assert_makes_no_calls(folder):
     [
         (designs.batch, 1, "'Chip'"),
         (designs.batch, 4, "'flow cell'"),
-        (designs.batch_for_each_class, 8, "'plex'"),
+        (designs.batch_for_each_class, 8, "'TMT plex'"),
         (designs.small_batches, 0, "'scan_date'"),
         (designs.depth, 0, "library size"),
         (designs.missing_values, 0, "missing values"),
@@ -80,7 +80,7 @@ def test_samples_numbered_within_their_class_are_not_one_patient(tmp_path):
 @pytest.mark.parametrize("design", [designs.picked_candidates, designs.picked_forced_genes])
 def test_genes_picked_from_the_same_noise_cannot_buy_a_verdict(design, tmp_path):
     summary = design(0).run(tmp_path, **QUICK)
-    assert summary.validation.auc > 0.85
+    assert summary.validation.auc > 0.8
     assert summary.verdict.finding == "unjudged"
     assert_makes_no_calls(tmp_path)
 

@@ -142,7 +142,7 @@ def test_a_full_disk_is_named_and_costs_nothing(small, unbroken, contents, monke
 def test_one_damaged_run_leaves_the_others_listed(unbroken):
     whole, cut, newer, lacking = (import_run(unbroken) for _ in range(4))
     (cut.run.folder / "summary.json").write_text('{"format_ver')
-    (newer.run.folder / "summary.json").write_text('{"format_version": 2}')
+    (newer.run.folder / "summary.json").write_text('{"format_version": 99}')
     (lacking.run.folder / "ranking.tsv").unlink()
 
     assert set(history()) == {whole.id, lacking.id}

@@ -65,7 +65,7 @@ def test_replicates_are_found_without_a_patient_column(patients, noise):
 
 def test_replicates_of_noise_score_at_chance(write_cohort, tmp_path):
     output, result = run(replicated(np.arange(90) // 3, 0.3), write_cohort, tmp_path)
-    assert result.summary.is_chance
+    assert result.summary.verdict.finding == "chance"
     assert "60 patients fewer" in output
     assert "from 30 patients" in output
 
@@ -140,6 +140,6 @@ def test_a_batch_that_goes_with_the_outcome_is_named_beside_the_verdict(write_co
     cohort.samples["platelets"], cohort.samples["plate"] = cohort.samples["class"], np.arange(90) // 10
     output, result = run(cohort, write_cohort, tmp_path)
     for text in (output, report_html(result)):
-        assert "goes with the outcome" in text
+        assert "The outcome goes with 'ScanDate'" in text.replace("&#x27;", "'")
     assert "ScanDate" in result.summary.caveat
     assert "plate" not in result.summary.caveat

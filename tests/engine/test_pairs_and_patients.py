@@ -134,7 +134,7 @@ def test_hgnn_relies_on_its_key_clusters(simulated_task):
 
 def test_hgnn_keeps_to_the_users_candidates(simulated_task):
     task, _ = simulated_task(samples=30, genes=100, reference=12)
-    fit = fit_panel(task.among(task.names[:12]), Recipe("hgnn", 50, {"epochs": 2}))
+    fit = fit_panel(task, Recipe("hgnn", 50, {"epochs": 2}, candidates=tuple(task.names[:12])))
     assert sorted(fit.panel.names) == task.names[:12].tolist()
 
 

@@ -8,20 +8,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import logit, softmax
+from scipy.special import expit, logit, softmax
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from markerloom.app import commands
-from markerloom.components.patient import Patient, at_prevalence, predictive_values
+from markerloom.components.patient import Patient, at_prevalence, comparison_card, predictive_values
+from markerloom.components.patient_figures import among_the_classes, contributions
 from markerloom.engine import InputError, PanelClassifier, read_cohort, simulate_cohort
 from markerloom.engine.explain.survival import follow_up, survival_table
 from markerloom.engine.panel import Panel
+from markerloom.engine.prediction.batches import score_batch
 from markerloom.engine.prediction.calibration import tempered
 from markerloom.engine.prediction.calls import NO_CALL, call_samples, match_genes
 from markerloom.engine.runs.describe import replay_command
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.history import import_run
+from markerloom.engine.runs.request import Source
 
 TRAINING = 150
 
@@ -140,9 +143,10 @@ def test_a_file_of_panel_genes_shows_its_scale_as_a_whole(distort):
     new, truth = x[200:][panel.names], y[200:].astype(str)
 
     def calls(values):
-        return call_samples(panel, values, pd.Series(dtype="str")).table["call"].to_numpy()
+        return call_samples(panel, values, pd.Series(dtype="str"), scale_is_stated=True).table["call"].to_numpy()
 
     assert np.mean((calls(distort(new)) == truth) | (calls(distort(new)) == NO_CALL)) >= 0.95
+    assert np.mean(calls(new) == truth) > 0.85
     for rows in (truth == "0", truth == "1", slice(None)):
         assert calls(new[rows]).tolist() == [calls(new[rows].iloc[[row]])[0] for row in range(len(new[rows]))]
 
@@ -153,6 +157,46 @@ def test_what_could_not_be_checked_or_matched_is_said(study, predict, tmp_path):
     predict(x[Panel.load(run / "panel.json").names], "--samples", tmp_path / "classes.csv", "--label", "class")
     assert "4 samples of 'class two'" in predict.output
     assert f"{len(x)} samples have too few genes" in predict.output
+
+
+def test_one_sample_of_panel_genes_needs_reference_genes_or_a_stated_scale(study, predict):
+    run, x, truth = study
+    summary, one = Run(run).summary, x[is_right(predict(x), truth)].iloc[[0]]
+    assay = one[summary.panel + summary.reference_genes]
+    assert 3 <= len(summary.reference_genes) <= 8
+    assert "no scale was stated" in predict(one[summary.panel])["reason"].item()
+    assert is_right(predict(one[summary.panel], "--scale", "log"), truth[one.index]).item()
+    assert is_right(predict(assay), truth[one.index]).item()
+    for shifted in (assay + 2, assay - 2, assay * 1.5):
+        assert "reference genes are on another scale" in predict(shifted, "--scale", "log")["reason"].item()
+
+
+def test_training_samples_are_recognised_under_any_name_and_left_out_of_validation(study, tmp_path):
+    run, x, truth = study
+    home = read_cohort(run.parent / "expression.tsv", run.parent / "samples.csv")
+    names = [f"renamed {number}" for number in range(20)]
+    pd.concat([home.expression[:20].set_axis(names).round(2), x[:50]]).T.to_csv(tmp_path / "mixed.csv")
+    classes = pd.concat([home.samples["class"][:20].set_axis(names), truth[:50]])
+    classes.rename_axis("sample").to_csv(tmp_path / "classes.csv")
+    source = Source(expression=str(tmp_path / "mixed.csv"), samples=str(tmp_path / "classes.csv"))
+    note = score_batch(Run(run), source, "class").note
+    assert (note.training_samples, note.external.samples) == (names, 50)
+
+    own = run.parent / "expression.tsv", "--samples", run.parent / "samples.csv", "--label", "class"
+    output = invoke("predict", run / "panel.json", *own, "--out", tmp_path / "own.tsv")
+    assert f"{TRAINING} of these samples trained the panel" in output
+    assert "95% interval" not in output
+    assert not any(sample in (run / "panel.json").read_text() for sample in home.expression.index)
+
+
+def test_a_patients_bars_add_up_to_the_call_and_come_from_one_panel(study):
+    run = Run(study[0])
+    for sample in run.table("predictions")["sample"][:30]:
+        patient = Patient(run, run, sample)
+        (bars,), among = contributions(patient)["data"], among_the_classes(patient)
+        assert expit(sum(bars["x"])) == pytest.approx(patient.probabilities.max(), abs=1e-4)
+        assert bars["y"] == ["Baseline", *among["layout"]["yaxis"]["ticktext"]]
+    assert set(run.table("contributions")["feature"]) > set(run.summary.panel)
 
 
 def test_calls_are_written_as_their_file_name_says(study, tmp_path):
@@ -203,6 +247,13 @@ def test_recalibrating_brings_another_laboratory_within_reach(study, predict, tm
     assert is_right(calls, truth[12:]).mean() > 0.85
     assert f"AUC {roc_auc_score(truth[12:] == 'class 2', calls['p_class 2']):.3f}" in predict.output
     assert (run / "panel.json").read_bytes() == before
+
+    source = Source(expression=str(tmp_path / "known.csv"))
+    sheets = [
+        str(comparison_card(Patient(Run(run), score_batch(Run(run), source, None, file), x.index[0])))
+        for file in (None, tmp_path / "new.json")
+    ]
+    assert ["AUC" in sheet for sheet in sheets] == [True, False]
 
 
 @pytest.mark.parametrize("effect", [0, 0.7])

@@ -117,6 +117,7 @@ def test_the_elbow_finds_separate_groups():
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 15), reason="torch-geometric's GraphConv needs Python 3.14.")
+@pytest.mark.filterwarnings("ignore:Failing to pass a value to the 'type_params'")  # Inside torch-geometric.
 @pytest.mark.parametrize("removed", [0, 3])
 def test_pooling_and_its_gradients_match_a_torch_geometric_batch(removed):
     torch.manual_seed(0)
@@ -145,8 +146,7 @@ def test_pooling_and_its_gradients_match_a_torch_geometric_batch(removed):
 @pytest.mark.parametrize("genes", [1, 2, 7])
 def test_a_handful_of_genes_is_enough(simulated_task, genes):
     task, _ = simulated_task(samples=12, genes=100)
-    narrow = task.among(task.names[:genes])
-    assert len(fit_panel(narrow, Recipe("supernode", 10)).panel.features) == genes
+    assert len(fit_panel(task, Recipe("supernode", 10, candidates=tuple(task.names[:genes]))).panel.features) == genes
 
 
 def test_a_full_gpu_falls_back_to_the_cpu_and_says_so(simulated_task, monkeypatch):
