@@ -6,7 +6,16 @@ import dash_bootstrap_components as dbc
 from dash import Input, Output, State, callback, html, no_update
 from dash.development.base_component import Component
 
-from markerloom.components.cards import dialog_with_button, field, fields, file_input, notice, scale_select, typed_path
+from markerloom.components.cards import (
+    SCALES,
+    dialog_with_button,
+    field,
+    fields,
+    file_input,
+    notice,
+    scale_select,
+    typed_path,
+)
 from markerloom.engine.errors import InputError
 from markerloom.engine.runs.cohorts import import_cohort
 from markerloom.engine.runs.request import Source
