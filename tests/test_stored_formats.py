@@ -1,5 +1,6 @@
 """Each archive in `stored/` is a data folder as one format version wrote it. They are never edited or made again."""
 
+import html
 import json
 import zipfile
 from pathlib import Path
@@ -40,7 +41,7 @@ def test_cohorts_runs_and_scored_samples_open_whole(app, entries):
         assert sum(len(entry.result.table(name)) for name in entry.result.table_names) > 0
         if entry.run:
             (batch,) = batches_of(entry.run)
-            assert entry.run.summary.verdict.sentence in report_html(entry.run)
+            assert entry.run.summary.verdict.sentence in html.unescape(report_html(entry.run))
             for page, view in [*((page, "") for page in PAGES.values()), (PAGES["/network"], "whole")]:
                 assert "cannot be shown" not in str(page.layout(run=entry.id, batch=batch, view=view))
 
