@@ -53,7 +53,7 @@ def _results(run: Run) -> list[Component | None]:
         result_cards.headline(run.summary),
         panel_table(run),
         result_cards.use_note(run.summary),
-        *result_cards.score_cards(run, run.classes),
+        *result_cards.score_cards(run, run.summary),
         result_cards.chance_card(run.summary),
         result_cards.size_card(run),
         score_table(run),

@@ -90,12 +90,12 @@ def use_note(summary: Summary) -> Component | None:
 
 
 def score_cards(
-    source: Run | Batch, classes: list[str], suffix: str = "", span: int = 4, height: Height = 290
+    source: Run | Batch, summary: Summary, suffix: str = "", span: int = 4, height: Height = 290
 ) -> list[Component]:
     """ROC, confusion and calibration, of a run's folds or of an external cohort."""
     contents = {
         "ROC curve": (
-            validation_figures.roc(source.table("roc"), classes),
+            validation_figures.roc(source.table("roc"), summary),
             "The nearer the top left corner, the better; the diagonal is chance.",
         ),
         "Calls": (
@@ -103,7 +103,7 @@ def score_cards(
             "Each row shows the likeliest class of one class's held-out samples.",
         ),
         "Calibration": (
-            validation_figures.calibration(source.table("calibration"), classes),
+            validation_figures.calibration(source.table("calibration"), summary),
             "On the diagonal, a probability of 80% comes true 80% of the time.",
         ),
     }

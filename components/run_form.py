@@ -1,6 +1,6 @@
 """The form that describes a run. Each control's id names the field of the request that it fills."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, get_args, get_origin
 
 import dash_bootstrap_components as dbc
@@ -9,7 +9,8 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import field, fields, file_input, folded, select
-from markerloom.engine.annotations import outcome_columns, patient_column
+from markerloom.engine.annotations import INDEPENDENT, outcome_columns, patient_column
+from markerloom.engine.artefacts import MEASURES
 from markerloom.engine.cli.options import listed
 from markerloom.engine.methods.registry import METHODS, Method
 from markerloom.engine.runs.describe import as_typed
@@ -43,20 +44,21 @@ def _choice(name: str, options: Mapping[str, str] | list[str], value: str | None
 
 
 def prespecified_box(identifier: str) -> Component:
-    """Never ticked beforehand, as the statement is about the genes that are given this time."""
-    label = "The forced and candidate genes were fixed before anyone saw these samples. Otherwise there is no verdict."
+    """A verdict on such genes needs it. It is never ticked beforehand, as it is about this run's genes."""
+    label = "Any forced or candidate genes were fixed before anyone saw these samples"
     return dbc.Checkbox(id=identifier, label=label, value=False, className="my-2")
 
 
-def _columns(identifier: str, samples: pd.DataFrame, chosen: list[str]) -> Component:
-    return dcc.Dropdown(list(samples), chosen, multi=True, id=identifier, placeholder="None")
+def _columns(identifier: str, names: Iterable[str], chosen: list[str]) -> Component:
+    return dcc.Dropdown(list(names), chosen, multi=True, id=identifier, placeholder="None")
 
 
 def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
     outcomes = outcome_columns(samples)
     references = [f"{column}={value}" for column in outcomes for value in sorted(samples[column].dropna().unique())]
     methods = {method.name: f"{method.name}: {method.title}" for method in METHODS.values()}
-    patients = {NONE: patient_column(samples) or "From TCGA barcodes, if any"} | {name: name for name in samples}
+    patients = {NONE: patient_column(samples) or "Found from ids and profiles"}
+    patients |= {INDEPENDENT[0]: "Each sample is another patient"} | {name: name for name in samples}
     return [
         fields(
             field("Outcome", _choice("label", outcomes, request.label)),
@@ -106,7 +108,7 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                 field("Repeats", _text("repeats", request.repeats)),
                 field(
                     "Label shuffles",
-                    _text("permutations", request.permutations, "Until clear"),
+                    _text("permutations", request.permutations, "19 to 39"),
                     "0 skips the verdict.",
                 ),
                 field("Seed", _text("seed", request.seed)),
@@ -123,8 +125,8 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                 ),
                 field(
                     "Not technical",
-                    _columns(NOT_BATCH, samples, request.not_batch),
-                    "Columns that look technical, but are biology.",
+                    _columns(NOT_BATCH, [*samples, *MEASURES], request.not_batch),
+                    "What looks technical, but is biology.",
                 ),
             ),
         ),

@@ -14,10 +14,14 @@ from markerloom.engine.runs.summary import Summary
 _UNIT_RANGE = [-0.02, 1.02]
 
 
-def _class_curves(table: pd.DataFrame, classes: list[str], titles: tuple[str, str], mode: str) -> Figure:
+def _class_curves(table: pd.DataFrame, summary: Summary, titles: tuple[str, str], mode: str) -> Figure:
     """The table's columns are the class, x and y."""
     # With two classes, one curve mirrors the other.
-    shown, colours = classes[:1] if len(classes) == 2 else classes, class_colours(classes)
+    classes = list(summary.cohort.class_sizes)
+    shown, colours = (
+        [summary.validation.positive or classes[0]] if len(classes) == 2 else classes,
+        class_colours(classes),
+    )
     traces = [
         line(part.iloc[:, 1], part.iloc[:, 2], name, colours[name], mode=mode)
         for name, part in table.groupby("class")
@@ -27,12 +31,12 @@ def _class_curves(table: pd.DataFrame, classes: list[str], titles: tuple[str, st
     return figure(traces, *axes, shapes=[guide([0, 1], [0, 1])], showlegend=True)
 
 
-def roc(table: pd.DataFrame, classes: list[str]) -> Figure:
-    return _class_curves(table, classes, ("False alarms", "Cases found"), "lines")
+def roc(table: pd.DataFrame, summary: Summary) -> Figure:
+    return _class_curves(table, summary, ("False alarms", "Cases found"), "lines")
 
 
-def calibration(table: pd.DataFrame, classes: list[str]) -> Figure:
-    return _class_curves(table, classes, ("Predicted probability", "Share truly in the class"), "lines+markers")
+def calibration(table: pd.DataFrame, summary: Summary) -> Figure:
+    return _class_curves(table, summary, ("Predicted probability", "Share truly in the class"), "lines+markers")
 
 
 def survival(table: pd.DataFrame, classes: list[str]) -> Figure:

@@ -35,7 +35,7 @@ def layout(context: Context) -> Component:
         result_cards.headline(run.summary),
         panel_table(run),
         html.Div(id=USE),
-        *result_cards.score_cards(run, run.classes),
+        *result_cards.score_cards(run, run.summary),
         html.Div(id=CHANCE, className="stack", style=columns(6)),
         result_cards.size_card(run),
         survival_card(run),

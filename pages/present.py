@@ -49,7 +49,7 @@ def _question(context: Context) -> list[Any]:
 def _verdict(context: Context) -> list[Any]:
     run = context.run
     height = UNDER_TWO_LINES if run.summary.caveat else UNDER_A_LINE
-    roc = result_cards.score_cards(run, run.classes, span=6, height=height)[0]
+    roc = result_cards.score_cards(run, run.summary, span=6, height=height)[0]
     return [
         result_cards.verdict(run.summary),
         result_cards.caveat(run.summary),

@@ -90,8 +90,8 @@ def _external_cards(run: Run, source: Run | Batch) -> list[Component]:
     return [
         html.H2("External validation", className="mt-2"),
         key_figures(figures),
-        *result_cards.score_cards(source, run.classes, ", external"),
-        *result_cards.score_cards(run, run.classes, ", in folds"),
+        *result_cards.score_cards(source, run.summary, ", external"),
+        *result_cards.score_cards(run, run.summary, ", in folds"),
     ]
 
 
