@@ -83,7 +83,8 @@ def _in_order(values: pd.Series) -> pd.Series | None:
     """Numbers, or dates as days."""
     if (numbers := as_numbers(values)) is not None:
         return numbers
-    dates = pd.to_datetime(values, errors="coerce", format="mixed", utc=True)
+    is_day_first = values.str.match(r"(1[3-9]|[23]\d)\D").any()
+    dates = pd.to_datetime(values, errors="coerce", format="mixed", dayfirst=bool(is_day_first), utc=True)
     return (dates - dates.min()).dt.total_seconds() if dates.count() > 0.8 * values.count() > 0 else None
 
 

@@ -48,7 +48,7 @@ def _layer(edges: pd.DataFrame, names: Mapping[str, str]) -> Layer:
 
 
 def _edge_list(table: Table) -> pd.DataFrame:
-    if all(possible_symbols(name) for name in table.header[:2]):
+    if all(possible_symbols(name) and name.casefold() not in _RELATIONS for name in table.header[:2]):
         # A first row that names two genes is a link, not a header.
         table = table.without_header([f"column {number + 1}" for number in range(len(table.header))])
     header = [name.casefold() for name in table.header]

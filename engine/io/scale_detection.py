@@ -203,6 +203,12 @@ def _counts_or_linear(values: _Values) -> Scale:
         return "counts"
     if not (values.are_whole or _are_estimated_counts(values.positive)):
         return "linear"
+    fractions = values.present[~_is_whole(values.present)]
+    if len(fractions) and fractions.min() > 1 and values.highest < 1000 and not _is_whole(fractions * 4).all():
+        raise InputError(
+            f"In {values.path.name}, the point in '{fractions[0]:.3f}' could mark decimals or thousands. Save the file "
+            "with no grouping of thousands, or say which scale it is with --scale."
+        )
     # Sequencing barely sees some genes, whereas an array gives every probe its background.
     has_background = len(values.ids) >= 2 * _MANY_GENES and values.lowest >= 3
     if has_background and values.share_of_ids(r"ENS[A-Z]*\d+(\.\d+)?") <= 0.5 and not 0.7 < _noise(values.rows) < 1.2:

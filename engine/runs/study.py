@@ -19,7 +19,7 @@ from markerloom.engine.explain.survival import follow_up
 from markerloom.engine.io.gene_lists import library_files, read_gene_list, read_libraries
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
-from markerloom.engine.knowledge.layers import bundled_layers
+from markerloom.engine.knowledge.layers import Layers, bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.limits import check_memory, memory_errors
 from markerloom.engine.methods.base import Recipe
@@ -108,13 +108,21 @@ def _recipe(request: Request, task: Task, cohort: Cohort) -> Recipe:
         settings=request.settings,
         seed=request.seed,
         device=request.device,
-        own_layers={**bundled_layers(), **read_network(Path(request.network))} if request.network else None,
+        own_layers={**bundled_layers(), **_own_layers(Path(request.network), task)} if request.network else None,
         gene_sets=read_libraries(request.gene_sets),
         scale=cohort.scale,
         include=_forced_genes(request, task),
         exclude=task.find_genes(request.exclude),
         candidates=_candidates(request, task, cohort),
     )
+
+
+def _own_layers(file: Path, task: Task) -> Layers:
+    layers, names = read_network(file), pd.unique(task.names)
+    if not any(len(layer.among(names).weights) for layer in layers.values()):
+        examples = quoted(next(iter(layers.values())).genes, 3)
+        raise InputError(f"No link of {file.name} joins two genes that the cohort measures. Its genes are {examples}.")
+    return layers
 
 
 def _forced_genes(request: Request, task: Task) -> tuple[str, ...]:

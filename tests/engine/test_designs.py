@@ -3,12 +3,16 @@
 import json
 
 import designs
+import numpy as np
 import pandas as pd
 import pytest
 
-from markerloom.engine import InputError
+from markerloom.engine import InputError, simulate_cohort
+from markerloom.engine.confounders import find_confounders
+from markerloom.engine.outcome import build_task
 from markerloom.engine.prediction.calls import NO_CALL
 from markerloom.engine.runs.folder import Run
+from markerloom.engine.runs.request import Request
 
 QUICK = {"size": 10, "repeats": 1, "workers": 1}
 
@@ -47,6 +51,16 @@ def test_the_user_can_name_a_batch_column(tmp_path):
     design = designs.batch(0)
     design.samples = design.samples.rename(columns={"batch": "freezer"})
     assert design.run(tmp_path, batch=["freezer"], **QUICK).verdict.within == ["'freezer'"]
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y"])
+def test_dates_are_binned_in_order_however_they_are_written(spelling):
+    cohort = simulate_cohort(samples=60, genes=100).cohort
+    days = pd.to_timedelta(np.arange(60) + 60 * (np.arange(60) % 2), "D") + pd.Timestamp("2021-01-01")
+    cohort.samples["scan date"] = days.strftime(spelling)
+    request = Request(source={"expression": ""}, label="class")
+    (strata,) = find_confounders(cohort, build_task(cohort, request), request)
+    assert (days.to_series().groupby(strata.levels).agg(np.ptp) < pd.Timedelta(days=14)).all()
 
 
 def test_the_outcome_cannot_be_a_batch(tmp_path):

@@ -196,7 +196,7 @@ def test_the_categories_of_anndata_0_7(tmp_path):
     assert cohort.genes.tolist() == ["TP53", "MYC"]
 
 
-@pytest.mark.parametrize("columns", [["from", "to", "type"], ["from", "type", "to"]])
+@pytest.mark.parametrize("columns", [["from", "to", "type"], ["from", "type", "to"], ["type", "from", "to"]])
 def test_sfr_gsn_uses_a_network_with_kinds_of_link(tmp_path, columns):
     cohort = simulate_cohort(samples=80, genes=100, reference=30).cohort
     names = cohort.expression.columns
@@ -207,6 +207,19 @@ def test_sfr_gsn_uses_a_network_with_kinds_of_link(tmp_path, columns):
     pairs = {frozenset(gene.name for gene in feature.genes) for feature in model.frozen_.features}
     assert len(pairs) == 4
     assert pairs <= set(map(frozenset, zip(links["from"], links["to"], strict=True)))
+
+
+def test_a_header_of_short_words_is_no_link(tmp_path):
+    (tmp_path / "links.csv").write_text("type,b,a\nphysical,TP53,MYC\n")
+    (layer,) = read_network(tmp_path / "links.csv").values()
+    assert layer.genes.tolist() == ["MYC", "TP53"]
+
+
+def test_a_network_of_other_genes_is_refused(tmp_path):
+    (file := tmp_path / "links.csv").write_text("from,to\nYAL001C,YBR002W\n")
+    result = CliRunner().invoke(commands, ["run", "demo", "--network", str(file), "--out", str(tmp_path / "run")])
+    assert result.exit_code == 2
+    assert "No link of links.csv" in result.output
 
 
 def test_libraries_of_like_names_stay_apart(logged, tmp_path):

@@ -21,8 +21,9 @@ from markerloom.engine.nn.hierarchical import WIDTH, HierarchicalNetwork
 from markerloom.engine.nn.patient_graphs import PatientGraphs, PooledGraphs, with_neighbours
 from markerloom.engine.nn.truncated_pooling import TruncatedAssignment
 from markerloom.engine.panel import Panel
-from markerloom.engine.validation.cross_validation import fit_fold, score_fold
+from markerloom.engine.validation.cross_validation import fit_fold, score_fold, summarise, validate_fold
 from markerloom.engine.validation.folds import draw_folds
+from markerloom.engine.validation.metrics import nogueira_stability
 
 
 def random_graphs(samples=3, genes=20):
@@ -130,6 +131,15 @@ def test_hgnn_relies_on_its_key_clusters(simulated_task):
         losses.append(-rows.groupby("order")["probability_change"].mean())
     print(sum(losses) / 2)
     assert sum(losses)["top"] > 2 * sum(losses)["random"]
+
+
+def test_the_stability_of_pairs_is_among_the_pairs_that_were_searched(simulated_task):
+    task, simulation = simulated_task(samples=60, genes=200, reference=30, rewired_pairs=2)
+    recipe = Recipe("sfr-gsn", 5, own_layers=simulation.layers)
+    results = [validate_fold(task, fold, recipe) for fold in draw_folds(task, 3)]
+    pairs = len(simulation.layers["Physical"].among(task.names).weights)
+    assert pairs != len(task.names)
+    assert summarise(task, results).stability == nogueira_stability([result.panel for result in results], pairs)
 
 
 def test_hgnn_keeps_to_the_users_candidates(simulated_task):

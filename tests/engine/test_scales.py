@@ -38,6 +38,12 @@ def log_cpm(counts):
     return np.log2(1e6 * counts / counts.sum() + 1)
 
 
+def test_a_few_counts_with_points_between_thousands_are_asked_about(read, logged):
+    counts = (2 ** logged[:20]).round().astype(int)
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read(counts.map(lambda count: f"{count:,}".replace(",", ".")))
+
+
 @pytest.mark.parametrize("fractional", [0.01, 0.2, 0.6])
 def test_estimated_counts_are_scaled_by_library_size(read, logged, rng, fractional):
     counts = (2 ** (logged - 2) * np.repeat([3, 1], 6)).round()
