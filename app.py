@@ -10,10 +10,10 @@ import typer
 from markerloom.engine.cli import finding, using  # noqa: F401 - importing them declares their commands
 from markerloom.engine.cli.common import clear_errors, commands
 from markerloom.engine.cli.options import option
-from markerloom.engine.errors import InputError
-from markerloom.engine.limits import MOST_BYTES
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.limits import MOST_BYTES
+from markerloom.engine.core.storage import write_new_file
 from markerloom.engine.runs.folder import Run
-from markerloom.engine.storage import write_new_file
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8050

@@ -18,9 +18,10 @@ from playwright.sync_api import sync_playwright
 from tasks import DATA
 from timing import medians, timed
 
-from markerloom.engine.runs.cohorts import import_cohort
-from markerloom.engine.runs.jobs import start_job
-from markerloom.engine.runs.request import Request, Source
+from markerloom.engine.io.source import Source
+from markerloom.engine.runs.request import Request
+from markerloom.engine.workspace.cohorts import import_cohort
+from markerloom.engine.workspace.jobs import start_job
 
 PAGES = {
     "cohort": "/?",

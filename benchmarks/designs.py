@@ -7,8 +7,9 @@ import pandas as pd
 from sklearn.feature_selection import f_classif
 
 from markerloom.engine import simulate_cohort
+from markerloom.engine.io.source import Source
 from markerloom.engine.runs.pipeline import execute
-from markerloom.engine.runs.request import Request, Source
+from markerloom.engine.runs.request import Request
 
 SAMPLES, GENES = 60, 600
 CLAIMS = ("real", "generic", "clinical")

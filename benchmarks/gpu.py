@@ -13,12 +13,13 @@ import numpy as np
 import torch
 
 from markerloom.engine import simulate_cohort
+from markerloom.engine.core.parallel import Workers
+from markerloom.engine.design.folds import draw_folds
+from markerloom.engine.design.task import Task
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.parallel import Workers
-from markerloom.engine.task import Task
+from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.validation.cross_validation import validate_fold
-from markerloom.engine.validation.folds import draw_folds
 
 # Rounding differs between devices and training amplifies it, so scores are compared and not weights.
 AUC_TOLERANCE = 0.03
@@ -35,7 +36,9 @@ def validate(task, recipe):
 def agrees(task, method, layers, device):
     recipes = (Recipe(method, 12, device=name, own_layers=layers) for name in ("cpu", device))
     (here, cpu_seconds), (there, seconds) = (validate(task, recipe) for recipe in recipes)
-    aucs = np.array([[[result.auc, result.graph_auc] for result in results] for results in (here, there)]).mean(axis=1)
+    aucs = np.array([[[result.score, result.graph_score] for result in results] for results in (here, there)]).mean(
+        axis=1
+    )
     shared = np.mean([np.isin(a.panel, b.panel).mean() for a, b in zip(here, there, strict=True)])
     is_close = np.allclose(*aucs, rtol=0, atol=AUC_TOLERANCE, equal_nan=True)
     print(
@@ -56,7 +59,7 @@ def gpu(device="cuda", samples=1097, genes=20_530):
     simulation = simulate_cohort(samples=samples, genes=genes, **options)
     cohort = simulation.cohort
     is_normal = (cohort.samples["tissue"] == "normal").to_numpy()
-    task = Task.build(cohort.expression, cohort.samples["class"], cohort.genes, reference=is_normal)
+    task = Task.build(cohort.expression, Classes.of(cohort.samples["class"]), cohort.genes, reference=is_normal)
     # The workers load their libraries on both devices before anything is timed.
     for name in ("cpu", device):
         validate(task, Recipe("hgnn", 1, {"genes": 20, "epochs": 1}, device=name))

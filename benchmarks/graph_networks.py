@@ -4,7 +4,6 @@ Usage: python benchmarks/graph_networks.py [NAME...]
 """
 
 import sys
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,15 +11,15 @@ import torch
 from graph_peers import DiffPool, Gin, SagPool
 from tasks import load_task
 
-from markerloom.engine.features import gene_values
-from markerloom.engine.methods.hgnn import GraphBuilder, candidate_genes, leanings, stopping_part
+from markerloom.engine.design.folds import draw_folds
+from markerloom.engine.methods.hgnn import GraphBuilder, candidate_genes, class_affinities, stopping_part
 from markerloom.engine.methods.registry import HgnnSettings
 from markerloom.engine.nn.device import repeatable
 from markerloom.engine.nn.early_stopping import predict, train
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
-from markerloom.engine.training import Training
-from markerloom.engine.validation.folds import draw_folds
-from markerloom.engine.validation.metrics import macro_auc
+from markerloom.engine.outcomes.classes.metrics import macro_auc
+from markerloom.engine.preparation.features import gene_values
+from markerloom.engine.preparation.training_data import TrainingData
 
 CPU, SETTINGS = torch.device("cpu"), HgnnSettings()
 OURS = partial(HierarchicalNetwork, truncation="vertical", attention="global", mask=True)
@@ -36,21 +35,22 @@ NETWORKS = {
 
 
 def fold_graphs(task, fold):
-    training = Training.prepare(task.subset(fold.train))
+    training = TrainingData.prepare(task.subset(fold.train))
     nodes = candidate_genes(training, SETTINGS)
     builder = GraphBuilder.fit(training, nodes, SETTINGS, CPU)
     held_out = builder.graphs(gene_values(task.frame(fold.test), builder.genes))
-    return training, leanings(training, nodes), builder.graphs(training.values[:, nodes]), held_out
+    return training, class_affinities(training, nodes), builder.graphs(training.values[:, nodes]), held_out
 
 
 def fold_auc(task, fold, name):
     with repeatable(0, CPU):
         training, start, *graphs = fold_graphs(task, fold)
         if name == "no-edges":
-            graphs = [replace(part, links=part.links & False, link_counts=0 * part.link_counts) for part in graphs]
+            for graph in (graph for part in graphs for graph in part.graphs):
+                graph.edge_index = graph.edge_index[:, :0]
         network = NETWORKS[name](start)
-        train(network, graphs[0], torch.as_tensor(training.labels), stopping_part(training, 0), SETTINGS.epochs)
-        return macro_auc(task.labels[fold.test], predict(network, graphs[1]).numpy())
+        train(network, graphs[0], torch.as_tensor(training.groups.labels), stopping_part(training, 0), SETTINGS.epochs)
+        return macro_auc(task.outcome.labels[fold.test], predict(network, graphs[1]).numpy())
 
 
 if __name__ == "__main__":

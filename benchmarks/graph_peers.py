@@ -19,7 +19,7 @@ from torch_geometric.nn import (
     global_max_pool,
     global_mean_pool,
 )
-from torch_geometric.utils import dense_to_sparse
+from torch_geometric.utils import dense_to_sparse, to_dense_adj
 
 from markerloom.engine.nn.hierarchical import BLOCKS, RATIO, WIDTH, GeneEmbedding, classifier, level_sizes
 
@@ -38,15 +38,16 @@ class Output:
 
 
 class Peer(nn.Module):
-    def __init__(self, leanings):
+    def __init__(self, class_affinities):
         super().__init__()
-        self.embedding = GeneEmbedding(leanings)
-        self.classify = classifier(2 * (BLOCKS + 1) * WIDTH, leanings.shape[1])
+        self.embedding = GeneEmbedding(class_affinities)
+        self.classify = classifier(2 * (BLOCKS + 1) * WIDTH, class_affinities.shape[1])
 
-    def flat(self, graphs):
-        pattern, (samples, genes) = graphs.adjacency().pattern, graphs.values.shape
-        index = torch.stack([pattern.rows, pattern.columns]).long()
-        return self.embedding(graphs.values).flatten(0, 1), index, torch.arange(samples).repeat_interleave(genes)
+    def dense(self, batch):
+        return self.embedding(batch.x.view(batch.num_graphs, -1))
+
+    def flat(self, batch):
+        return self.dense(batch).flatten(0, 1), batch.edge_index.long(), batch.batch
 
 
 def readout(nodes, owner):
@@ -56,15 +57,13 @@ def readout(nodes, owner):
 class DiffPool(Peer):
     """Trained with its link and entropy losses, as published."""
 
-    def __init__(self, leanings):
-        super().__init__(leanings)
+    def __init__(self, class_affinities):
+        super().__init__(class_affinities)
         self.convolutions = nn.ModuleList(DenseSAGEConv(WIDTH, WIDTH) for _ in range(BLOCKS + 1))
-        self.assignments = nn.ModuleList(DenseSAGEConv(WIDTH, size) for size in level_sizes(len(leanings)))
+        self.assignments = nn.ModuleList(DenseSAGEConv(WIDTH, size) for size in level_sizes(len(class_affinities)))
 
-    def forward(self, graphs):
-        nodes, genes = self.embedding(graphs.values), graphs.values.shape[1]
-        adjacency = torch.zeros(len(graphs), genes, genes)
-        adjacency[:, graphs.ends[0], graphs.ends[1]] = graphs.links[:, graphs.edge_of].float()
+    def forward(self, batch):
+        nodes, adjacency = self.dense(batch), to_dense_adj(batch.edge_index.long(), batch.batch)
         summaries, auxiliary = [], 0
         for level, convolution in enumerate(self.convolutions):
             embedded = convolution(nodes, adjacency).relu()
@@ -77,15 +76,15 @@ class DiffPool(Peer):
 
 
 class Gin(Peer):
-    def __init__(self, leanings):
-        super().__init__(leanings)
+    def __init__(self, class_affinities):
+        super().__init__(class_affinities)
         self.convolutions = nn.ModuleList(
             GINConv(nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.BatchNorm1d(WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH)))
             for _ in range(BLOCKS)
         )
 
-    def forward(self, graphs):
-        nodes, index, owner = self.flat(graphs)
+    def forward(self, batch):
+        nodes, index, owner = self.flat(batch)
         summaries = [readout(nodes, owner)]
         for convolution in self.convolutions:
             nodes = convolution(nodes, index).relu()
@@ -94,13 +93,13 @@ class Gin(Peer):
 
 
 class SagPool(Peer):
-    def __init__(self, leanings):
-        super().__init__(leanings)
+    def __init__(self, class_affinities):
+        super().__init__(class_affinities)
         self.convolutions = nn.ModuleList(SAGEConv(WIDTH, WIDTH) for _ in range(BLOCKS + 1))
         self.pools = nn.ModuleList(SAGPooling(WIDTH, RATIO) for _ in range(BLOCKS))
 
-    def forward(self, graphs):
-        nodes, index, owner = self.flat(graphs)
+    def forward(self, batch):
+        nodes, index, owner = self.flat(batch)
         summaries = []
         for level, convolution in enumerate(self.convolutions):
             nodes = convolution(nodes, index).relu()

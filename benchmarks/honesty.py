@@ -10,12 +10,13 @@ import pandas as pd
 from designs import CLAIMS, NULLS, SIGNALS
 
 from markerloom.engine import simulate_cohort
-from markerloom.engine.fitting import fit_panel
+from markerloom.engine.design.folds import draw_folds
+from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.task import Task
+from markerloom.engine.outcomes.classes.metrics import macro_auc
+from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.validation.cross_validation import summarise, validate_fold
-from markerloom.engine.validation.folds import draw_folds
-from markerloom.engine.validation.metrics import macro_auc
 
 # Calibration cannot change an AUC of two classes.
 RECIPE = Recipe("auto", 10, calibrate=False)
@@ -26,10 +27,10 @@ def validated(**options):
     """A task of the first samples, its validation, and the task of those left over."""
     samples = options.pop("samples")
     cohort = simulate_cohort(samples=samples + options.pop("fresh", 0), **options).cohort
-    whole = Task.build(cohort.expression, cohort.samples["class"], cohort.genes)
+    whole = Task.build(cohort.expression, Classes.of(cohort.samples["class"]), cohort.genes)
     task = whole.subset(np.arange(samples))
     results = [validate_fold(task, fold, RECIPE) for fold in draw_folds(task, 5, 3)]
-    return task, summarise(task, results), whole.subset(np.arange(samples, len(whole.labels)))
+    return task, summarise(task, results), whole.subset(np.arange(samples, len(whole.outcome.labels)))
 
 
 def verdicts():
@@ -43,7 +44,7 @@ def verdicts():
         print(
             f"{design.__name__}: {sum(findings[name] for name in CLAIMS)} of 20 believed, "
             f"{sum(not summary.withheld for summary in summaries)} make calls, "
-            f"mean AUC {np.mean([summary.validation.auc for summary in summaries]):.2f}, {dict(findings)}",
+            f"mean AUC {np.mean([summary.validation.score for summary in summaries]):.2f}, {dict(findings)}",
             flush=True,
         )
 
@@ -53,8 +54,8 @@ def intervals():
     for seed in range(500):
         samples = int(rng.integers(60, 201))
         task, validation, fresh = validated(samples=samples, fresh=FRESH, effect=rng.uniform(0, 1.05), seed=seed)
-        truth = macro_auc(fresh.labels, fit_panel(task, RECIPE).panel.probabilities(fresh.frame(fresh.labelled)))
-        low, high = validation.auc_interval
+        truth = macro_auc(fresh.outcome.labels, fit_panel(task, RECIPE).panel.predict(fresh.frame(fresh.labelled)))
+        low, high = validation.score_interval
         rows.append((samples, truth, low <= truth <= high, high - low))
     table = pd.DataFrame(rows, columns=["samples", "truth", "covered", "width"])
     print(f"Covered {table['covered'].mean():.1%}, mean width {table['width'].mean():.3f}")

@@ -9,15 +9,15 @@ import numpy as np
 from scoreboard import parse_options
 from tasks import load_task, scoreboard_folds
 
-from markerloom.engine.fitting import fit_panel
+from markerloom.engine.core.parallel import Workers
+from markerloom.engine.discovery.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.parallel import Workers
-from markerloom.engine.validation.metrics import macro_auc
+from markerloom.engine.outcomes.classes.metrics import macro_auc
 
 
 def score_fold(name, task, train, test):
     panel = fit_panel(task.subset(train), Recipe(name, calibrate=False)).panel
-    return macro_auc(task.labels[test], panel.probabilities(task.frame(test))), len(panel.features)
+    return macro_auc(task.outcome.labels[test], panel.predict(task.frame(test))), len(panel.features)
 
 
 def score_task(name, task, options):

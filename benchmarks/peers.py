@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC, l1_min_c
 from skrebate import ReliefF
 
 from markerloom.engine.methods import classical
-from markerloom.engine.ranking.correlation import class_targets
+from markerloom.engine.outcomes.classes.outcome import Classes
 
 # ReliefF and the group lasso take minutes a fit on all genes, so they get the best by F-test.
 SLOW_PEERS_GENES = 300
@@ -53,7 +53,9 @@ def forest(x, y, sizes):
 
 def mrmr(x, y, sizes):
     """Our mRMR, which picks what the mrmr-selection package does (see speed.py) in a fraction of its time."""
-    training = SimpleNamespace(standardised=x, values=x, labels=y, feature=lambda index: index)
+    training = SimpleNamespace(
+        standardised=x, values=x, groups=Classes.of(y), outcome=Classes.of(y), feature=lambda index: index
+    )
     order = classical.mrmr(training, SimpleNamespace(size=None, ranking_length=max(sizes)), None).features
     return [np.array(order[:size]) for size in sizes]
 
@@ -90,7 +92,7 @@ def group_lasso(x, y, sizes):
     groups = KMeans(30, n_init=1, random_state=0).fit_predict(x[:, pool].T)
     with warnings.catch_warnings(action="ignore"):
         model = GroupLasso(groups, group_reg=0.05, l1_reg=0.05, supress_warning=True, random_state=0)
-        weights = model.fit(x[:, pool], class_targets(y)).coef_
+        weights = model.fit(x[:, pool], Classes.of(y).targets).coef_
     return [pool[panel] for panel in top(np.abs(weights).sum(axis=1), sizes)]
 
 

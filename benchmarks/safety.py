@@ -11,11 +11,12 @@ import pandas as pd
 from tasks import load_task
 
 from markerloom.engine import PanelClassifier, simulate_cohort
+from markerloom.engine.design.folds import draw_folds
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.prediction.calls import NO_CALL, TOO_CLOSE, call_samples
+from markerloom.engine.outcomes.classes.metrics import macro_auc
+from markerloom.engine.outcomes.words import NO_CALL
+from markerloom.engine.prediction.calls import TOO_CLOSE, call_samples
 from markerloom.engine.validation.cross_validation import fit_fold
-from markerloom.engine.validation.folds import draw_folds
-from markerloom.engine.validation.metrics import macro_auc
 
 RECIPE, NO_SYMBOLS = Recipe("auto", 10), pd.Series(dtype="str")
 DISTORTIONS = {
@@ -31,7 +32,7 @@ def distortions():
     for name in ("leukemia", "prostate", "colon", "dlbcl", "all4", "lung", "luad_subtype", "brca_subtype"):
         task = load_task(name)
         for fold in draw_folds(task, 5):
-            panel, x, labels = fit_fold(task, fold, RECIPE).panel, task.frame(fold.test), task.labels[fold.test]
+            panel, x, labels = fit_fold(task, fold, RECIPE).panel, task.frame(fold.test), task.outcome.labels[fold.test]
             own = [gene.column for gene in panel.profile.genes]
             cases = {
                 (file, kind): distort(x[columns])
@@ -43,7 +44,7 @@ def distortions():
                 refused, auc = table["call"] == NO_CALL, macro_auc(labels, table.filter(like="p_").to_numpy())
                 unsuitable, safe = (
                     refused & (table["reason"] != TOO_CLOSE),
-                    refused | (table["call"] == task.classes[labels]),
+                    refused | (table["call"] == task.outcome.names[labels]),
                 )
                 rows.append((name, file, kind, unsuitable.mean(), 1 - refused.mean(), safe.mean(), auc))
     table = pd.DataFrame(rows, columns=["task", "file", "distortion", "unsuitable", "called", "safe", "auc"])
@@ -76,7 +77,7 @@ def lone_samples():
         for file, columns in [("panel", own), ("panel and reference genes", own + reference)]:
             for shift, row in product((0, -2, -1, -0.5, 0.5, 1, 2), range(len(x))):
                 call = call_samples(panel, x.iloc[[row]][columns] + shift, NO_SYMBOLS).table["call"].item()
-                is_wrong = call not in (NO_CALL, task.classes[task.labels[fold.test[row]]])
+                is_wrong = call not in (NO_CALL, task.outcome.names[task.outcome.labels[fold.test[row]]])
                 rows.append((file, abs(shift), call != NO_CALL, is_wrong))
     table = pd.DataFrame(rows, columns=["file", "shift", "called", "wrong"])
     print(table.groupby(["file", "shift"]).mean().round(3))

@@ -15,13 +15,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tasks import MULTICLASS, TASKS, load_task, scoreboard_folds
 
-from markerloom.engine.fitting import fit_panel
-from markerloom.engine.logistic import logistic_estimator
+from markerloom.engine.core.parallel import Workers
+from markerloom.engine.discovery.fitting import fit_panel
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.panel import Panel
-from markerloom.engine.parallel import Workers
-from markerloom.engine.validation.metrics import macro_auc, nogueira_stability
+from markerloom.engine.models.panel import Panel
+from markerloom.engine.outcomes.classes.logistic import logistic_estimator
+from markerloom.engine.outcomes.classes.metrics import macro_auc
+from markerloom.engine.validation.stability import nogueira_stability
 
 SIZES = (5, 10, 20)
 COLUMNS = [*(f"AUC {size}" for size in SIZES), "stability 10"]
@@ -29,8 +30,10 @@ COLUMNS = [*(f"AUC {size}" for size in SIZES), "stability 10"]
 
 def score_selection(task, test, training, selection):
     """The AUC at each size, and the panel of ten."""
-    panels = [Panel.fit(selection.features[:k], selection.values[:, :k], training.labels, task.classes) for k in SIZES]
-    return [macro_auc(task.labels[test], panel.probabilities(task.frame(test))) for panel in panels], panels[1].names
+    panels = [
+        Panel(features=selection.features[:k], model=training.outcome.fit(selection.values[:, :k])) for k in SIZES
+    ]
+    return [macro_auc(task.outcome.labels[test], panel.predict(task.frame(test))) for panel in panels], panels[1].names
 
 
 def score_method(name, task, train, test):
@@ -40,11 +43,15 @@ def score_method(name, task, train, test):
 
 def score_peer(name, task, train, test):
     prepare = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-    x, y, held_out = prepare.fit_transform(task.values[train]), task.labels[train], prepare.transform(task.values[test])
+    x, y, held_out = (
+        prepare.fit_transform(task.values[train]),
+        task.outcome.labels[train],
+        prepare.transform(task.values[test]),
+    )
     with warnings.catch_warnings(action="ignore"):
         panels = PEERS[name](x, y, SIZES)
     probabilities = [logistic_estimator().fit(x[:, panel], y).predict_proba(held_out[:, panel]) for panel in panels]
-    return [macro_auc(task.labels[test], each) for each in probabilities], panels[1].tolist()
+    return [macro_auc(task.outcome.labels[test], each) for each in probabilities], panels[1].tolist()
 
 
 def summarise(task, outcomes):

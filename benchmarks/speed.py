@@ -19,14 +19,14 @@ from tasks import DATA, load_cohort, load_task
 from timing import medians, report_command, report_ratio, report_run, timed
 
 from markerloom.engine import PanelClassifier, read_cohort
+from markerloom.engine.core.edges import Edges
+from markerloom.engine.design.folds import draw_folds
 from markerloom.engine.knowledge.genes import gene_descriptions
-from markerloom.engine.networks.edges import Edges
 from markerloom.engine.networks.sample_networks import Reference, SampleNetworks
 from markerloom.engine.nn.device import repeatable
 from markerloom.engine.nn.early_stopping import train_epoch
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
 from markerloom.engine.nn.pooling import PoolingClassifier
-from markerloom.engine.validation.folds import draw_folds
 
 
 def supernode():
@@ -125,7 +125,7 @@ def hgnn_epoch():
 
         def epoch(network):
             optimiser = torch.optim.Adam(network.parameters(), fused=True)
-            return partial(train_epoch, network, optimiser, graphs, torch.as_tensor(training.labels))
+            return partial(train_epoch, network, optimiser, graphs, torch.as_tensor(training.groups.labels))
 
         for truncation in ("vertical", "horizontal"):
             ours = epoch(HierarchicalNetwork(start, truncation, "global", mask=False))

@@ -12,14 +12,16 @@ import numpy as np
 import pandas as pd
 from tasks import load_cohort
 
-from markerloom.engine.fitting import fit_panel
+from markerloom.engine.design.building import build_task
+from markerloom.engine.design.folds import draw_folds
+from markerloom.engine.discovery.fitting import fit_panel
+from markerloom.engine.io.source import Source
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.outcome import build_task
-from markerloom.engine.prediction.calls import NO_CALL, TOO_CLOSE, call_samples
-from markerloom.engine.runs.request import Request, Source
+from markerloom.engine.outcomes.words import NO_CALL
+from markerloom.engine.prediction.calls import TOO_CLOSE, call_samples
+from markerloom.engine.runs.request import Request
 from markerloom.engine.validation.cross_validation import fit_fold
-from markerloom.engine.validation.folds import draw_folds
 
 LUNG, OTHER_CANCERS = "lung_bhattacharjee", ["squamous", "small cell"]
 REST = [*OTHER_CANCERS, "carcinoid"]

@@ -11,12 +11,12 @@ import torch
 from scoreboard import COLUMNS, parse_options, report, score_selection, summarise
 from tasks import load_task, scoreboard_folds
 
+from markerloom.engine.core.edges import Edges
 from markerloom.engine.methods import supernode
 from markerloom.engine.methods.base import Recipe, Selection
 from markerloom.engine.methods.registry import SupernodeSettings
-from markerloom.engine.networks.edges import Edges
 from markerloom.engine.nn.device import repeatable
-from markerloom.engine.training import Training
+from markerloom.engine.preparation.training_data import TrainingData
 
 RECIPE, SETTINGS = Recipe("supernode", 20), SupernodeSettings()
 
@@ -25,7 +25,7 @@ def selections(training, shuffled):
     """The ranking after each stage, and the whole method with one step undone."""
     x, labels, evaluate = (
         torch.as_tensor(training.standardised),
-        torch.as_tensor(training.labels),
+        torch.as_tensor(training.groups.labels),
         supernode.evaluate_genes,
     )
     scores = cache(lambda: evaluate(x, labels, 0))
@@ -55,7 +55,7 @@ if __name__ == "__main__":
         task, outcomes = load_task(title), defaultdict(list)
         shuffled = {name: layer.shuffled(task.names, np.random.default_rng(0)) for name, layer in RECIPE.layers.items()}
         for train, test in scoreboard_folds(task, options.seed, options.repeats):
-            training = Training.prepare(task.subset(train))
+            training = TrainingData.prepare(task.subset(train))
             for name, selection in selections(training, shuffled):
                 outcomes[name].append(score_selection(task, test, training, selection))
         for name, scored in outcomes.items():

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from markerloom.engine import read_cohort, simulate_cohort
-from markerloom.engine.annotations import group_stages
-from markerloom.engine.task import Task
+from markerloom.engine.data.stages import group_stages
+from markerloom.engine.design.task import Task
+from markerloom.engine.outcomes.classes.outcome import Classes
 
 DATA = Path(os.environ.get("MARKERLOOM_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
@@ -69,15 +70,15 @@ def load_task(name, with_reference=False):
     if column == "stage":
         labels = group_stages(labels, "early-late")
     if not with_reference:
-        return Task.build(cohort.expression, labels, cohort.genes)
+        return Task.build(cohort.expression, Classes.of(labels), cohort.genes)
     normal = (cohort.samples["tissue"] == "normal").to_numpy()
-    return Task.build(cohort.expression, labels, cohort.genes, cohort.samples["patient"], normal)
+    return Task.build(cohort.expression, Classes.of(labels), cohort.genes, cohort.samples["patient"], normal)
 
 
 def scoreboard_folds(task, seed=0, repeats=3):
     """The published folds. Reference samples join the training part unless their patient is held out."""
     labelled = task.labelled
     splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=seed)
-    for train, test in splitter.split(labelled, task.labels[labelled]):
-        reference = np.flatnonzero((task.labels < 0) & ~np.isin(task.patients, task.patients[labelled[test]]))
+    for train, test in splitter.split(labelled, task.outcome.labels[labelled]):
+        reference = np.flatnonzero((task.outcome.labels < 0) & ~np.isin(task.patients, task.patients[labelled[test]]))
         yield np.r_[labelled[train], reference], labelled[test]

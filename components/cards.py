@@ -37,7 +37,7 @@ def grid(*cells: Any, **props: Any) -> Component:
 
 
 def card(title: str, *body: Any, reading: str = "", tools: Sequence[Component] = (), span: int = 12) -> Component:
-    """`reading` is one plain sentence on how to read the content."""
+    """Return a titled card. `reading` is one plain sentence on how to read the content."""
     header = html.Header([html.H2(title), html.Div(list(tools), className="tools")])
     sentence = html.P(reading, className="reading") if reading else None
     return html.Section([header, sentence, *body], className="panel-card", style=columns(span))
@@ -95,7 +95,10 @@ def fields(*items: Component, **props: Any) -> Component:
 
 
 def select(identifier: Any, options: Mapping[str, str] | Sequence[str], value: str | None = None) -> Component:
-    """`options` are values, or values with their labels. The first is chosen unless `value` is among them."""
+    """Return a menu.
+
+    `options` are values, or values with their labels. The first is chosen unless `value` is among them.
+    """
     labels = dict(options) if isinstance(options, Mapping) else dict(zip(options, options, strict=True))
     choices: Any = [{"value": key, "label": label} for key, label in labels.items()]
     return dbc.Select(id=identifier, options=choices, value=value if value in labels else next(iter(labels), None))

@@ -31,7 +31,10 @@ def measure(run: Run) -> str:
 
 
 def _has_effects(run: Run) -> bool:
-    """Runs of format 1 lack the reference's correlation, so they tell only which way a change points."""
+    """Tell whether the run's changes say gained or lost.
+
+    Runs of format 1 lack the reference's correlation, so they tell only which way a change points.
+    """
     return "effect" in run.table("patient_edges")
 
 

@@ -6,7 +6,8 @@ import pandas as pd
 
 from markerloom.components.figures import Figure, axis, category_axis, dots, figure, plain, plain_all
 from markerloom.components.palette import ACCENT, HIGHLIGHT, NEUTRAL, class_colours
-from markerloom.engine.annotations import MOST_CLASSES, as_numbers
+from markerloom.engine.data.columns import as_numbers
+from markerloom.engine.design.annotations import MOST_CLASSES
 
 NO_CLASS = "No label"
 

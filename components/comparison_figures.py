@@ -28,20 +28,22 @@ def _intervals(table: pd.DataFrame, centre: str, title: str, mark: float) -> Fig
 
 
 def scores(comparison: Comparison) -> Figure:
-    return _intervals(comparison.table("scores"), "auc", "Out-of-fold AUC", 0.5)
+    words = comparison.summary.words
+    return _intervals(comparison.table("scores"), words.key, f"Out-of-fold {words.score}", comparison.summary.chance)
 
 
 def differences(comparison: Comparison, against: str) -> Figure:
     table = comparison.table("differences")
     table = table[table["against"] == against].sort_values("difference", ascending=False)
-    return _intervals(table, "difference", f"AUC minus that of {against}", 0)
+    return _intervals(table, "difference", f"{comparison.summary.words.score} minus that of {against}", 0)
 
 
 def score_by_size(comparison: Comparison) -> Figure:
+    words = comparison.summary.words
     parts = comparison.table("sizes").groupby("method", sort=False)
-    traces = [line(part["size"], part["auc"], name, METHOD_COLOURS.get(name, ACCENT)) for name, part in parts]
+    traces = [line(part["size"], part[words.key], name, METHOD_COLOURS.get(name, ACCENT)) for name, part in parts]
     sizes = axis("Panel size", type="log", tickvals=[1, 2, 3, 5, 10, 20, 50])
-    return figure(traces, sizes, axis("Out-of-fold AUC", hoverformat=".3f"), showlegend=True)
+    return figure(traces, sizes, axis(f"Out-of-fold {words.score}", hoverformat=".3f"), showlegend=True)
 
 
 def overlap(comparison: Comparison) -> Figure:

@@ -84,7 +84,7 @@ def figure_card(title: str, content: Figure, reading: str, *, span: int = 6, hei
 
 
 def enlarged(content: Any) -> Any:
-    """With the text of every figure inside made large enough for the back of a room."""
+    """Make the text of every figure inside large enough for the back of a room."""
     if isinstance(content, dcc.Graph):
         vars(content)["figure"]["layout"]["font"]["size"] = 17
     elif isinstance(content, list):

@@ -6,7 +6,7 @@ from markerloom.components import validation_figures
 from markerloom.components.figures import figure_card
 from markerloom.components.tables import p_text
 from markerloom.engine.explain.survival import names_follow_up
-from markerloom.engine.prediction.calls import NO_CALL
+from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.runs.folder import Run
 
 

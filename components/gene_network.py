@@ -74,7 +74,7 @@ def class_legend(run: Run, *remarks: str | Component) -> Component:
 
 
 def gene_nodes(run: Run, genes: pd.DataFrame, **shared: str) -> list[Element]:
-    """Coloured by the class in which each gene is highest."""
+    """Return nodes coloured by the class in which each gene is highest."""
     colours = class_colours(run.classes)
     return [
         node(

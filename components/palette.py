@@ -34,7 +34,7 @@ SEQUENTIAL = [[0, "#d9eef1"], [1, "#14606e"]]
 
 
 def class_colours(classes: Iterable[str]) -> dict[str, str]:
-    """Classes are coloured in sorted order, so each keeps its colour on every page."""
+    """Colour classes in sorted order, so that each keeps its colour on every page."""
     return dict(zip(sorted(classes), cycle(CLASS_COLOURS)))
 
 

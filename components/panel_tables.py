@@ -6,21 +6,6 @@ from dash.development.base_component import Component
 from markerloom.components.tables import P_VALUE, Column, table_card
 from markerloom.engine.runs.folder import Run
 
-SCORES = {
-    "auc": "AUC",
-    "graph_auc": "Graph AUC",
-    "clinical_auc": "Clinical columns' AUC",
-    "balanced_accuracy": "Balanced accuracy",
-    "accuracy": "Accuracy",
-    "majority_rate": "Majority rate",
-    "macro_f1": "Macro F1",
-    "precision": "Precision",
-    "recall": "Recall",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "g_mean": "G-mean",
-}
-
 
 def panel_table(run: Run, is_brief: bool = False) -> Component:
     ranking = run.table("ranking").assign(feature=lambda table: table["feature"].map(run.summary.marked))
@@ -43,12 +28,17 @@ def panel_table(run: Run, is_brief: bool = False) -> Component:
 
 
 def score_table(run: Run) -> Component:
-    scores = run.summary.validation.model_dump()
-    shown = [Column(name, title, ".3f") for name, title in SCORES.items() if scores[name] is not None]
-    reading = "All from held-out patients. Precision, recall, specificity and F1 are means over the classes."
-    if scores["positive"] is not None:
-        reading = (
-            f"All from held-out patients. Sensitivity and specificity are for {scores['positive']} as the positive "
-            "class; precision, recall and F1 are means over the classes."
-        )
-    return table_card("All scores", pd.DataFrame([scores]), shown, reading)
+    scores, words = run.summary.validation.model_dump(), run.summary.words
+    titles = {
+        "score": words.score,
+        "graph_score": f"Graph {words.score}",
+        "clinical_score": f"Clinical columns' {words.score}",
+    }
+    shown = [
+        Column(name, title, ".3f")
+        for name, title in {**titles, **words.metrics}.items()
+        if scores.get(name) is not None
+    ]
+    return table_card(
+        "All scores", pd.DataFrame([scores]), shown, f"All from held-out patients. {words.about_metrics(scores)}"
+    )

@@ -9,9 +9,10 @@ from dash.development.base_component import Component
 
 from markerloom.components.cards import card, columns, facts, swatch
 from markerloom.components.palette import class_colours
-from markerloom.engine.prediction.batches import Batch
-from markerloom.engine.prediction.calls import NO_CALL, UNCHECKED
+from markerloom.engine.outcomes.words import NO_CALL
+from markerloom.engine.prediction.calls import UNCHECKED
 from markerloom.engine.runs.folder import Run
+from markerloom.engine.workspace.batches import Batch
 
 RESEARCH_ONLY = "For research use only. This is not a diagnosis."
 
@@ -44,12 +45,12 @@ class Patient:
 
 
 def percent(probability: float) -> str:
-    """Never 0% or 100%, which no cohort can justify."""
+    """Write a probability as a percentage, but never 0% or 100%, which no cohort can justify."""
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
 def call_card(patient: Patient, name: str, span: int = 5) -> Component:
-    """`name` stands for the sample, so that its id can be hidden."""
+    """Return the card of the call. `name` stands for the sample, so that its id can be hidden."""
     call, colours = patient.result["call"], class_colours(patient.run.classes)
     if call == NO_CALL:
         parts = [html.Strong("No call"), html.P(f"No call is made, because {patient.result['reason']}.")]
@@ -101,7 +102,7 @@ def predictive_values(run: Run, name: str, prevalence: float) -> tuple[float, fl
 
 def comparison_card(patient: Patient, span: int = 3) -> Component:
     summary = patient.run.summary
-    low, high = summary.validation.auc_interval
+    low, high = summary.validation.score_interval
     items = {"Cohort": summary.cohort.name, "Outcome": summary.request.label}
     items["Patients"], remarks = f"{summary.cohort.patients:,}", []
     if patient.recalibrated_on:
@@ -109,7 +110,7 @@ def comparison_card(patient: Patient, span: int = 3) -> Component:
             f"Recalibrated on {patient.recalibrated_on}. The cohort's scores do not hold for that laboratory."
         )
     else:
-        items["AUC"] = f"{summary.validation.auc:.2f} ({low:.2f} to {high:.2f})"
+        items[summary.words.score] = f"{summary.validation.score:.2f} ({low:.2f} to {high:.2f})"
     if isinstance(patient.source, Run):
         remarks.append(
             f"Known class: {patient.result['class']}. Called by a panel that was chosen without this patient."

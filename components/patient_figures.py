@@ -11,9 +11,9 @@ from markerloom.components.gene_network import links_among
 from markerloom.components.palette import HIGH, HIGHLIGHT, LOW, NEUTRAL, class_colours, diverging
 from markerloom.components.patient import Patient
 from markerloom.engine.knowledge.layers import PANEL_PAIR
-from markerloom.engine.prediction.batches import Batch
-from markerloom.engine.prediction.calls import NO_CALL
+from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.runs.folder import Run
+from markerloom.engine.workspace.batches import Batch
 
 NETWORK = "own-network"
 FEATURES_SHOWN = 12
@@ -44,7 +44,7 @@ def contributions(patient: Patient) -> Figure:
 
 
 def _is_final_panel_of_a_fold(patient: Patient) -> bool:
-    """Runs of format 1 kept the values of the final panel only."""
+    """Tell whether only the final panel's values are at hand, as in runs of format 1."""
     return isinstance(patient.source, Run) and "fold_values" not in patient.run.table_names
 
 

@@ -10,37 +10,20 @@ from markerloom.components.evidence_figures import removal_curves
 from markerloom.components.figures import figure_card
 from markerloom.components.palette import class_colours
 from markerloom.components.runs import FINDINGS
-from markerloom.engine.prediction.batches import Batch
 from markerloom.engine.runs.folder import Run
-from markerloom.engine.runs.summary import Summary, Validation
+from markerloom.engine.runs.summary import Summary
+from markerloom.engine.workspace.batches import Batch
 
 Height = int | str
 
 MODELS = {"panel": "the panel", "graph": "the graph network"}
-MEASURES = {
-    "probability_change": (
-        "Confidence",
-        "Probability of the true class",
-        "A solid line that falls faster than its dotted twin shows that the model relies on them.",
-    ),
-    "flipped": (
-        "Calls that change",
-        "Share of calls",
-        "The share of held-out samples whose call differs from the intact model's.",
-    ),
-    "relative_score_change": (
-        "Raw class score",
-        "Median relative change",
-        "The true class's score before it becomes a probability.",
-    ),
-}
 
 
 def verdict(summary: Summary, is_pending: bool = False) -> Component:
     if summary.verdict:
         sentence = notice(summary.verdict.sentence, FINDINGS[summary.verdict.finding][0])
     elif is_pending:
-        sentence = notice("The verdict will follow: the whole method is being rerun on shuffled labels.")
+        sentence = notice("The verdict will follow: the whole method is being rerun on shuffled outcomes.")
     elif summary.lacks_verdict:
         advice = "Resume it on the Discover page, or give its command again."
         sentence = notice(f"This run was stopped before the panel had been compared with chance. {advice}", "warn")
@@ -57,11 +40,10 @@ def caveat(summary: Summary) -> Component | None:
 
 def headline(summary: Summary) -> Component:
     scores, cohort = summary.validation, summary.cohort
-    low, high = scores.auc_interval
+    low, high = scores.score_interval
     figures = [
-        ("AUC on held-out patients", f"{scores.auc:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
-        ("Accuracy", f"{scores.accuracy:.0%}", f"{scores.majority_rate:.0%} by guessing the largest class"),
-        *_positive_class_figures(scores),
+        (f"{summary.words.score} on held-out patients", f"{scores.score:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
+        *summary.words.headline(scores.metrics),
         ("Stability", f"{scores.stability:.2f}", f"1 if every fold chose the same {summary.unit}"),
         (
             "Patients",
@@ -70,15 +52,6 @@ def headline(summary: Summary) -> Component:
         ),
     ]
     return key_figures(figures)
-
-
-def _positive_class_figures(scores: Validation) -> list[tuple[str, str, str]]:
-    if scores.sensitivity is None:
-        return []
-    return [
-        ("Sensitivity", f"{scores.sensitivity:.0%}", f"of {scores.positive} are found"),
-        ("Specificity", f"{scores.specificity:.0%}", "of the others are cleared"),
-    ]
 
 
 def use_note(summary: Summary) -> Component | None:
@@ -147,7 +120,7 @@ def removal_cards(run: Run, experiment: str, height: Height = 380) -> list[Compo
     table, colours = experiment_rows(run, experiment), class_colours(run.classes)
     return [
         figure_card(title, removal_curves(table, measure, axis, colours), reading, height=height)
-        for measure, (title, axis, reading) in MEASURES.items()
+        for measure, (title, axis, reading) in run.summary.words.removal_measures.items()
     ]
 
 

@@ -9,9 +9,9 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import field, fields, file_input, folded, select
-from markerloom.engine.annotations import INDEPENDENT, outcome_columns, patient_column
-from markerloom.engine.artefacts import MEASURES
 from markerloom.engine.cli.options import listed
+from markerloom.engine.design.annotations import INDEPENDENT, outcome_columns, patient_column
+from markerloom.engine.design.artefacts import MEASURES
 from markerloom.engine.methods.registry import METHODS, Method
 from markerloom.engine.runs.describe import as_typed
 from markerloom.engine.runs.request import Request
@@ -29,7 +29,7 @@ STAGE_CHOICES = {
 
 
 def control_id(group: str, name: Any) -> dict[str, Any]:
-    """`group` is "request", "setting" or "class"."""
+    """Return a control's id, where `group` is "request", "setting" or "class"."""
     return {"form": group, "name": name}
 
 

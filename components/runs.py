@@ -7,9 +7,9 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import icon, notice
-from markerloom.engine.runs.history import Entry
-from markerloom.engine.runs.jobs import Status
 from markerloom.engine.runs.progress import STAGES
+from markerloom.engine.workspace.history import Entry
+from markerloom.engine.workspace.jobs import Status
 
 FINDINGS = {
     "real": ("good", "Better than chance"),
@@ -67,7 +67,11 @@ def run_row(entry: Entry, href: str, tools: Sequence[Component]) -> Component:
     details = [f"{entry.started.astimezone():%d %b %H:%M}"]
     tone, label = "bad" * (entry.status.state == "failed"), entry.status.state.capitalize()
     if summary:
-        details += [summary.cohort.name, f"{len(summary.panel)} {summary.unit}", f"AUC {summary.validation.auc:.2f}"]
+        details += [
+            summary.cohort.name,
+            f"{len(summary.panel)} {summary.unit}",
+            summary.words.scored(summary.validation.score),
+        ]
         if summary.verdict:
             tone, label = FINDINGS[summary.verdict.finding]
     text = html.Div([dcc.Link(run_title(entry), href=href), html.P(" · ".join(details), className="muted")])

@@ -10,7 +10,10 @@ from markerloom.components.tables import format_cell
 
 
 def to_html(content: Any) -> str:
-    """Figures and networks become placeholders that hold their data, for `report.js` to draw."""
+    """Render components as HTML.
+
+    Figures and networks become placeholders that hold their data, for `report.js` to draw.
+    """
     if content is None:
         return ""
     if isinstance(content, list | tuple):

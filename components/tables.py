@@ -78,7 +78,7 @@ def p_text(p: float) -> str:
 
 
 def format_cell(value: Any, definition: dict[str, Any]) -> str:
-    """As the grid shows it. The d3 formats in use mean the same in Python."""
+    """Write a value as the grid shows it. The d3 formats in use mean the same in Python."""
     if value is None or (number := definition.get("context", {}).get("number")) is None:
         return "" if value is None else str(value)
     return p_text(value) if number == P_VALUE else format(value, ".0f" if number == "d" else number)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from markerloom.components.figures import Figure, axis, category_axis, dots, figure, guide, line, plain, plain_all
 from markerloom.components.palette import ACCENT, NEUTRAL, SEQUENTIAL, SERIES_COLOURS, class_colours
-from markerloom.engine.errors import joined
+from markerloom.engine.core.errors import joined
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.summary import Summary
 
@@ -16,12 +16,8 @@ _UNIT_RANGE = [-0.02, 1.02]
 
 def _class_curves(table: pd.DataFrame, summary: Summary, titles: tuple[str, str], mode: str) -> Figure:
     """The table's columns are the class, x and y."""
-    # With two classes, one curve mirrors the other.
     classes = list(summary.cohort.class_sizes)
-    shown, colours = (
-        [summary.validation.positive or classes[0]] if len(classes) == 2 else classes,
-        class_colours(classes),
-    )
+    shown, colours = summary.words.curves_shown(summary.validation.metrics, classes), class_colours(classes)
     traces = [
         line(part.iloc[:, 1], part.iloc[:, 2], name, colours[name], mode=mode)
         for name, part in table.groupby("class")
@@ -80,41 +76,45 @@ def confusion(table: pd.DataFrame) -> Figure:
 def score_by_size(run: Run) -> Figure:
     parts = run.table("sizes").groupby("classifier", sort=False)
     traces = [
-        line(part["size"], part["auc"], name, colour)
+        line(part["size"], part[run.summary.words.key], name, colour)
         for (name, part), colour in zip(parts, SERIES_COLOURS, strict=False)
     ]
     chosen = guide([len(run.summary.panel)] * 2, [0, 1], yref="paper")
     sizes = axis(f"Number of {run.summary.unit}", type="log", tickvals=[1, 2, 3, 5, 10, 20, 50])
-    return figure(traces, sizes, axis("Out-of-fold AUC", hoverformat=".3f"), shapes=[chosen])
+    return figure(traces, sizes, axis(f"Out-of-fold {run.summary.words.score}", hoverformat=".3f"), shapes=[chosen])
 
 
 def against_chance(summary: Summary) -> Figure:
     validation, traces = summary.validation, []
     verdict, rows = summary.verdict, {}
     if verdict:
-        shuffled = "Shuffled within strata" if verdict.within else "Shuffled labels"
-        rows = {shuffled: verdict.shuffled_aucs, "Random genes": verdict.random_aucs}
-    for row, (name, aucs) in enumerate(rows.items()):
-        jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(aucs))
-        traces.append(dots(aucs, (row + jitter).tolist(), name, NEUTRAL, hoverinfo="x"))
+        shuffled = "Shuffled within strata" if verdict.within else f"Shuffled {summary.words.shuffled}"
+        rows = {shuffled: verdict.shuffled_scores, "Random genes": verdict.random_scores}
+    for row, (name, drawn) in enumerate(rows.items()):
+        jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(drawn))
+        traces.append(dots(drawn, (row + jitter).tolist(), name, NEUTRAL, hoverinfo="x"))
     scores = {
-        "Graph network": (validation.graph_auc, validation.graph_auc_interval),
-        "This panel": (validation.auc, validation.auc_interval),
+        "Graph network": (validation.graph_score, validation.graph_score_interval),
+        "This panel": (validation.score, validation.score_interval),
     }
     for within in validation.within_strata:
         scores[plain(f"Within {shorten(joined(within.factors), 30, placeholder='…')}")] = (
-            within.auc,
-            within.auc_interval,
+            within.score,
+            within.score_interval,
         )
     names = list(rows)
-    if validation.clinical_auc is not None:
-        traces.append(dots([validation.clinical_auc], [len(names)], "Clinical columns", NEUTRAL, hoverinfo="x"))
+    if validation.clinical_score is not None:
+        traces.append(dots([validation.clinical_score], [len(names)], "Clinical columns", NEUTRAL, hoverinfo="x"))
         names.append("Clinical columns")
-    for name, (auc, interval) in scores.items():
-        if auc is not None and interval is not None:
+    for name, (score, interval) in scores.items():
+        if score is not None and interval is not None:
             traces.append(line(interval, [len(names)] * 2, name, ACCENT, mode="lines", hoverinfo="x"))
-            traces.append(dots([auc], [len(names)], name, ACCENT, marker={"color": ACCENT, "size": 13}, hoverinfo="x"))
+            traces.append(
+                dots([score], [len(names)], name, ACCENT, marker={"color": ACCENT, "size": 13}, hoverinfo="x")
+            )
             names.append(name)
     kinds = axis(tickvals=list(range(len(names))), ticktext=names, range=[-0.6, len(names) - 0.4], zeroline=False)
-    chance = guide([0.5, 0.5], [0, 1], yref="paper")
-    return figure(traces, axis("Out-of-fold AUC", hoverformat=".3f"), kinds, shapes=[chance], showlegend=False)
+    chance = guide([summary.chance] * 2, [0, 1], yref="paper")
+    return figure(
+        traces, axis(f"Out-of-fold {summary.words.score}", hoverformat=".3f"), kinds, shapes=[chance], showlegend=False
+    )

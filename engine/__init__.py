@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from markerloom.engine.classifier import PanelClassifier
-    from markerloom.engine.errors import InputError
+    from markerloom.engine.core.errors import InputError
+    from markerloom.engine.data.simulate import simulate_cohort
+    from markerloom.engine.discovery.estimators import PanelClassifier
     from markerloom.engine.io.reader import read_cohort
-    from markerloom.engine.simulate import simulate_cohort
 
 __all__ = ["InputError", "PanelClassifier", "read_cohort", "simulate_cohort"]
 
 _MODULES = {
-    "InputError": "errors",
-    "PanelClassifier": "classifier",
+    "InputError": "core.errors",
+    "PanelClassifier": "discovery.estimators",
     "read_cohort": "io.reader",
-    "simulate_cohort": "simulate",
+    "simulate_cohort": "data.simulate",
 }
 
 

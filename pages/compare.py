@@ -13,12 +13,12 @@ from markerloom.components.figures import figure_card
 from markerloom.components.runs import progress_report
 from markerloom.components.study_settings import in_words, settings_line, unusual_settings
 from markerloom.components.tables import Column, table_card
-from markerloom.engine.annotations import outcome_columns
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.design.annotations import outcome_columns
 from markerloom.engine.methods.registry import METHODS
 from markerloom.engine.runs.folder import Comparison
-from markerloom.engine.runs.jobs import start_job
 from markerloom.engine.runs.request import Request
+from markerloom.engine.workspace.jobs import start_job
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.follower import MILESTONES, PROGRESS
 from markerloom.pages.shell.page import page
@@ -149,10 +149,10 @@ def _results(comparison: Comparison) -> list[Component]:
     best, height = scores.loc[scores["kind"] == "method", "method"].iloc[0], 110 + 30 * len(scores)
     listed = [
         Column("method", "Method", width=2.6),
-        Column("auc", "AUC", ".3f", 0.7),
+        Column(comparison.summary.words.key, comparison.summary.words.score, ".3f", 0.7),
         Column("low", "95% from", ".2f", 0.7),
         Column("high", "95% to", ".2f", 0.6),
-        Column("balanced_accuracy", "Balanced accuracy", ".2f"),
+        *(Column(name, title, ".2f") for name, title in comparison.summary.words.metrics.items() if name in scores),
         Column("stability", "Stability", ".2f", 0.9),
         Column("genes", "Genes", "d", 0.75),
         Column("seconds", "Seconds a fit", ".2f", 0.9),

@@ -23,17 +23,13 @@ from markerloom.components.cards import (
     typed_path,
 )
 from markerloom.components.runs import damaged_row, progress_report, run_row
-from markerloom.engine.annotations import (
-    STAGE_GROUPS,
-    group_stages,
-    holds_stages,
-    outcome_columns,
-)
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.data.stages import STAGE_GROUPS, group_stages, holds_stages
+from markerloom.engine.design.annotations import outcome_columns
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.runs.history import Entry, damaged_runs, history, import_run
-from markerloom.engine.runs.jobs import Job, job_statuses, start_job
 from markerloom.engine.runs.request import Request
+from markerloom.engine.workspace.history import Entry, damaged_runs, history, import_run
+from markerloom.engine.workspace.jobs import Job, job_statuses, start_job
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id
 from markerloom.pages.shell.follower import MILESTONES, PROGRESS, RESUMED

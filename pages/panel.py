@@ -15,7 +15,7 @@ from markerloom.components.report import report_html
 from markerloom.components.run_form import prespecified_box
 from markerloom.engine.runs.archive import pack
 from markerloom.engine.runs.folder import PANEL_FILE
-from markerloom.engine.runs.jobs import start_job
+from markerloom.engine.workspace.jobs import start_job
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.follower import MILESTONES
 from markerloom.pages.shell.page import page
@@ -60,7 +60,7 @@ def layout(context: Context) -> Component:
 
 
 def _adjuster(context: Context) -> Component | None:
-    """Only for runs of a stored cohort, as the others' files may not be here."""
+    """Return the card that reruns with other genes, if the run's cohort is stored here."""
     if context.entry is None or context.entry.cohort is None:
         return None
     request, genes = context.run.summary.request, context.run.table("genes")["gene"].tolist()

@@ -22,7 +22,9 @@ def layout(context: Context) -> Component:
 def show_experiment(experiment: str, shown: dict[str, str]) -> list[Component]:
     run = Context.of(shown).run
     listed = [Column("class", "Class"), Column("order", "Order"), Column("removed", "Removed", "d")]
-    listed += [Column(measure, title, ".1%", 1.2) for measure, (title, *_) in result_cards.MEASURES.items()]
+    listed += [
+        Column(measure, title, ".1%", 1.2) for measure, (title, *_) in run.summary.words.removal_measures.items()
+    ]
     rows = result_cards.experiment_rows(run, experiment)
     values = table_card("The figures", rows, listed, "Means over all held-out samples of each class.", span=6, rows=11)
     return [result_cards.removal_sentence(run, experiment), *result_cards.removal_cards(run, experiment), values]

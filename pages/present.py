@@ -14,7 +14,7 @@ from markerloom.components.evidence_figures import SIGNIFICANT, dot_plot
 from markerloom.components.figures import enlarged, figure_card
 from markerloom.components.panel_tables import panel_table
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.prediction.calls import NO_CALL
+from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.runs.folder import Run
 from markerloom.pages import clusters
 from markerloom.pages.network import panel_view
@@ -38,8 +38,9 @@ def _question(context: Context) -> list[Any]:
         "Features measured": f"{summary.cohort.features:,}",
         "Method": METHODS[summary.method].title,
     }
-    *others, last = context.run.classes
-    question = f"Can {len(summary.panel)} {summary.unit} tell {', '.join(others)} from {last}?"
+    question = summary.words.question(
+        f"{len(summary.panel)} {summary.unit}", str(summary.request.label), context.run.classes
+    )
     return [
         card("The question", html.P(question, className="question"), facts(items), span=6),
         figure_card("The samples", cohort_figures.class_sizes(labels), "The number in each class.", height=FULL),

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from markerloom.engine import simulate_cohort
-from markerloom.engine.task import Task
+from markerloom.engine.design.task import Task
+from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.pages.shell.application import create_app
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -62,7 +63,9 @@ def simulated_task():
         simulation = simulate_cohort(**options)
         cohort = simulation.cohort
         reference = (cohort.samples["tissue"] == "normal").to_numpy()
-        return Task.build(cohort.expression, cohort.samples["class"], cohort.genes, reference=reference), simulation
+        return Task.build(
+            cohort.expression, Classes.of(cohort.samples["class"]), cohort.genes, reference=reference
+        ), simulation
 
     return build
 

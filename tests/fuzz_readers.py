@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["markerloom"]):
     from markerloom.engine import InputError, read_cohort
     from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
     from markerloom.engine.io.network import read_network
-    from markerloom.engine.panel import Panel
+    from markerloom.engine.models.panel import Panel
 
 FOLDER = Path(tempfile.mkdtemp())
 MATRIX = FOLDER / "matrix.tsv"

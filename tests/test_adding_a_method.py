@@ -13,7 +13,7 @@ from markerloom.engine.methods.base import Selection
 
 
 def select(training, recipe, settings):
-    scores = training.spreads**settings.power
+    scores = training.scales**settings.power
     order = np.argsort(-scores)
     return Selection.of_genes(training, recipe, order, scores[order])
 """
@@ -30,7 +30,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from markerloom.app import commands
-from markerloom.engine.runs.history import import_run
+from markerloom.engine.workspace.history import import_run
 from markerloom.pages.shell.application import create_app
 from markerloom.pages.shell.page import PAGES
 

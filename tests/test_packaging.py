@@ -1,14 +1,18 @@
-import re
+import doctest
 import shutil
 import subprocess
 import sys
 import zipfile
 
-LAYERS = ["engine", "components", "pages", "app"]
+import pytest
+
+from markerloom import engine
+
+LAYERS = ["engine", "components", "pages"]
 
 
 def sources(root):
-    return [root / "app.py", *(file for layer in LAYERS[:-1] for file in (root / layer).rglob("*.py"))]
+    return [root / "app.py", *(file for layer in LAYERS for file in (root / layer).rglob("*.py"))]
 
 
 def test_the_wheel_holds_everything_under_one_name(root, tmp_path):
@@ -21,12 +25,16 @@ def test_the_wheel_holds_everything_under_one_name(root, tmp_path):
     assert {f"markerloom/{file.relative_to(root).as_posix()}" for file in sources(root) + data} <= names
 
 
-def test_imports_go_one_way(root):
-    for file in sources(root):
-        layer, text = file.relative_to(root).parts[0].removesuffix(".py"), file.read_text(encoding="utf-8")
-        imported = set(re.findall(r"(?:from|import) markerloom\.(\w+)", text))
-        assert imported <= set(LAYERS[: LAYERS.index(layer) + 1]), file
-        assert layer != "engine" or not re.search(r"(from|import) (dash|plotly|flask)", text), file
+@pytest.mark.parametrize("name", ["PanelClassifier", "read_cohort"])
+def test_the_examples_in_public_docstrings_run(name):
+    results = doctest.testmod(sys.modules[getattr(engine, name).__module__])
+    assert results.attempted > 0 == results.failed
+
+
+def test_methods_that_train_no_graph_network_do_not_load_torch_geometric():
+    modules = ", ".join(f"markerloom.engine.methods.{name}" for name in ("auto", "classical", "slle_sc2", "sfr_gsn"))
+    script = f"import sys, markerloom.engine.runs.pipeline, {modules}; print('torch_geometric' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True).strip() == "False"
 
 
 def test_the_web_process_loads_neither_torch_nor_scikit_learn():

@@ -11,11 +11,12 @@ from typer.testing import CliRunner
 
 from markerloom.app import commands
 from markerloom.components.report import report_html
-from markerloom.engine import InputError, panel
-from markerloom.engine.prediction.batches import batches_of
+from markerloom.engine import InputError
+from markerloom.engine.models import panel
 from markerloom.engine.runs import summary
-from markerloom.engine.runs.cohorts import stored_cohorts
-from markerloom.engine.runs.history import history
+from markerloom.engine.workspace.batches import batches_of
+from markerloom.engine.workspace.cohorts import stored_cohorts
+from markerloom.engine.workspace.history import history
 from markerloom.pages.shell.page import PAGES
 
 STORED = Path(__file__).with_name("stored")
@@ -62,11 +63,14 @@ def test_panels_make_the_calls_that_they_made_then(entries, tmp_path):
         ({"format_version": 99}, "newer Markerloom"),
         ({"intercepts": [0]}, "damaged"),
         ({"centres": [float("nan")] * 3}, "damaged"),
-        ({"sharpness": -1}, "damaged"),
+        ({"inverse_temperature": -1}, "damaged"),
     ],
 )
 def test_a_newer_or_inconsistent_panel_is_refused(entries, change, message):
     file = entries[-1].run.folder / "panel.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    stored = panel.Panel.load(file).model_dump()
+    file.write_text(
+        json.dumps(stored | (change if "format_version" in change else {"model": stored["model"] | change}))
+    )
     with pytest.raises(InputError, match=message):
         panel.Panel.load(file)

@@ -13,11 +13,12 @@ from markerloom.components.palette import GAINED, LOST
 from markerloom.components.static import to_html
 from markerloom.components.whole_network import whole_elements
 from markerloom.engine import simulate_cohort
+from markerloom.engine.design.task import Task
 from markerloom.engine.explain.statistics import gene_statistics
+from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.runs.folder import Run
-from markerloom.engine.runs.history import history
-from markerloom.engine.task import Task
-from markerloom.engine.training import Training
+from markerloom.engine.workspace.history import history
 from markerloom.pages.network import patient_view
 from markerloom.pages.shell.page import PAGES
 
@@ -115,5 +116,7 @@ def test_a_p_value_is_never_printed_or_saved_as_zero():
 
 def test_a_p_value_that_underflows_is_not_stored_as_zero():
     cohort = simulate_cohort(samples=600, genes=100, effect=30).cohort
-    table = gene_statistics(Training.prepare(Task.build(cohort.expression, cohort.samples["class"], cohort.genes)))
+    table = gene_statistics(
+        TrainingData.prepare(Task.build(cohort.expression, Classes.of(cohort.samples["class"]), cohort.genes))
+    )
     assert 0 < table["p"].min() <= table["adjusted_p"].min() < 1e-300

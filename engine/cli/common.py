@@ -7,7 +7,7 @@ import typer
 from rich import progress as bars
 from rich.console import Console
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.runs.progress import Progress
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -15,6 +15,7 @@ from markerloom.engine.runs.folder import Comparison
 from markerloom.engine.runs.progress import Progress
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.summary import Summary
+from markerloom.engine.workspace.cohorts import read_source
 
 Destination = Annotated[Path, option("A new folder for the result.", "DIR")]
 
@@ -41,7 +42,7 @@ def run(
         **fields, method=method, settings=settings, include=listed(include), permutations=permutations
     )
     with _resumable() as listener:
-        summary = execute(request, out.resolve(), listener)
+        summary = execute(request, out.resolve(), listener, read_source)
     typer.echo(f"{_digest(summary)}\nSaved in {out}")
 
 
@@ -62,8 +63,8 @@ def compare(
     runnable = [name for name, entry in METHODS.items() if fields["reference"] or not entry.needs_reference]
     chosen = [find_method(name).name for name in listed(method)] or runnable
     with _resumable() as listener:
-        summary = comparison.compare(Request.checked(**fields), chosen, out.resolve(), listener)
-    scores = Comparison(out).table("scores")[["method", "auc", "low", "high", "stability", "seconds"]]
+        summary = comparison.compare(Request.checked(**fields), chosen, out.resolve(), listener, read_source)
+    scores = Comparison(out).table("scores")[["method", summary.words.key, "low", "high", "stability", "seconds"]]
     table = scores.to_string(index=False, float_format="%.3f", na_rep="")
     typer.echo("\n".join([table, summary.sentence, *summary.cohort.warnings, f"Saved in {out}"]))
 
@@ -106,26 +107,22 @@ def _resumable() -> Iterator[Callable[[Progress], None]]:
 
 
 def _digest(summary: Summary) -> str:
-    validation = summary.validation
-    low, high = validation.auc_interval
+    validation, words = summary.validation, summary.words
+    low, high = validation.score_interval
     sizes = ", ".join(f"{size} {name}" for name, size in summary.cohort.class_sizes.items())
     lines = [
         *(f"Note: {repair}" for repair in summary.cohort.repairs),
         f"Outcome: {summary.request.label} ({sizes}), from {summary.cohort.patients} patients",
         f"Device: {summary.device}",
         f"Panel ({len(summary.panel)} {summary.unit}): {', '.join(map(summary.marked, summary.panel))}",
-        f"Out-of-fold AUC {validation.auc:.3f} (95% interval {low:.2f} to {high:.2f}), "
-        f"balanced accuracy {validation.balanced_accuracy:.2f}, stability {validation.stability:.2f}",
+        f"Out-of-fold {words.score} {validation.score:.3f} (95% interval {low:.2f} to {high:.2f}), "
+        f"stability {validation.stability:.2f}",
+        *words.digest(validation.metrics),
     ]
-    if validation.sensitivity is not None:
-        lines.append(
-            f"For {validation.positive}: sensitivity {validation.sensitivity:.2f}, "
-            f"specificity {validation.specificity:.2f}"
-        )
-    if validation.clinical_auc is not None:
-        lines.append(f"The clinical columns alone: AUC {validation.clinical_auc:.3f}")
-    if validation.graph_auc is not None:
-        lines.append(f"The graph network's own out-of-fold AUC: {validation.graph_auc:.3f}")
+    if validation.clinical_score is not None:
+        lines.append(f"The clinical columns alone: {words.score} {validation.clinical_score:.3f}")
+    if validation.graph_score is not None:
+        lines.append(f"The graph network's own out-of-fold {words.score}: {validation.graph_score:.3f}")
     if summary.caveat:
         lines.append(summary.caveat)
     if summary.verdict:

@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from markerloom.engine.errors import InputError
-from markerloom.engine.io.scale import Scale
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.data.scale import Scale
+from markerloom.engine.io.source import Source
 from markerloom.engine.knowledge.paths import DEMO
-from markerloom.engine.runs.request import DEFAULT_FOLDS, DEFAULT_REPEATS, Source
+from markerloom.engine.runs.request import DEFAULT_FOLDS, DEFAULT_REPEATS
 
 
 def option(description: str, metavar: str | None = None) -> typer.models.OptionInfo:
@@ -111,13 +112,16 @@ def absolute(path: Path | None) -> str | None:
 
 
 def listed(items: list[str] | None) -> list[str]:
-    """From an option that may be repeated, or hold several values as a row of CSV."""
+    """Return the values of an option that may be repeated, or hold several as a row of CSV."""
     rows = csv.reader((item.replace("\n", ",") for item in items or ()), skipinitialspace=True)
     return list(dict.fromkeys(part.strip() for row in rows for part in row if part.strip()))
 
 
 def assignments(items: list[str] | None, name: str) -> dict[str, str]:
-    """The last '=' divides each, unless it is inside double quotes, as in CSV."""
+    """Return NAME=VALUE options as a mapping.
+
+    The last '=' divides each, unless it is inside double quotes, as in CSV.
+    """
     pairs = {}
     for item in items or ():
         *before, value = next(csv.reader(io.StringIO(item, newline=None), delimiter="="), [""])

@@ -1,5 +1,6 @@
 """The commands that use a finished run."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +8,12 @@ import typer
 
 from markerloom.engine.cli.common import clear_errors, commands
 from markerloom.engine.cli.options import option, source_of
-from markerloom.engine.errors import InputError
-from markerloom.engine.io.scale import Scale
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.storage import write_new_file
+from markerloom.engine.core.tables import to_tsv
+from markerloom.engine.data.scale import Scale
 from markerloom.engine.io.text import WORKBOOKS
 from markerloom.engine.runs.archive import pack
-from markerloom.engine.storage import write_new_file
-from markerloom.engine.tables import to_tsv
 
 PanelFile = Annotated[Path, typer.Argument(metavar="PANEL", help="The panel.json of a run.")]
 Expression = Annotated[str, typer.Argument(help="The new samples' expression, in any format that `run` reads.")]
@@ -34,15 +35,16 @@ def predict(
     scale: ScaleName = None,
 ) -> None:
     """Call new samples with a frozen panel. For research use only."""
-    from markerloom.engine.panel import Panel
+    from markerloom.engine.models.panel import Panel
     from markerloom.engine.prediction.calls import UNCHECKED
     from markerloom.engine.prediction.new_samples import score_cohort
-    from markerloom.engine.prediction.training_samples import run_beside, training_note
+    from markerloom.engine.runs.training_samples import run_beside, training_note, training_samples
 
     if out.suffix.lower() in WORKBOOKS:
         raise InputError(f"The calls are written as text, so {out.name} should end in .tsv or .csv.")
     frozen = Panel.load(panel)
-    scored = score_cohort(frozen, source_of(expression, samples, platform, scale), label, run_beside(panel, frozen))
+    run, source = run_beside(panel, frozen), source_of(expression, samples, platform, scale)
+    scored = score_cohort(frozen, source, label, partial(training_samples, run, frozen) if run else None)
     table = scored.calls.table
     write_new_file(out, to_tsv(table, None, "," if out.suffix.lower() == ".csv" else "\t").encode())
     lines = [f"Note: {repair}" for repair in scored.cohort.repairs]
@@ -53,15 +55,14 @@ def predict(
     lines += [f"{count} called {name}" for name, count in table["call"][table["reason"] == ""].value_counts().items()]
     lines += [f"{count} not called, as {why}" for why, count in table["reason"].value_counts().items() if why]
     if external := scored.external:
-        low, high = external.auc_interval
+        low, high = external.score_interval
         home = frozen.origin
-        earlier = f", against {home.auc:.3f} in cross-validation on {home.cohort}" if home else ""
+        earlier = f", against {home.score:.3f} in cross-validation on {home.cohort}" if home else ""
         right = (
             "" if external.accuracy_of_calls is None else f", and {external.accuracy_of_calls:.0%} of calls were right"
         )
-        lines.append(
-            f"AUC {external.auc:.3f} (95% interval {low:.2f} to {high:.2f}) on {external.samples} samples{earlier}"
-        )
+        score = f"{frozen.words.score} {external.score:.3f} (95% interval {low:.2f} to {high:.2f})"
+        lines.append(f"{score} on {external.samples} samples{earlier}")
         lines.append(f"{external.called:.0%} of them got a call{right}")
     typer.echo("\n".join([*lines, f"Saved in {out}. For research use only."]))
 
@@ -78,7 +79,7 @@ def recalibrate(
     scale: ScaleName = None,
 ) -> None:
     """Make a new panel for another laboratory's scale, from a few of its samples of known class."""
-    from markerloom.engine.panel import Panel
+    from markerloom.engine.models.panel import Panel
     from markerloom.engine.prediction import new_samples
 
     frozen = Panel.load(panel)

@@ -4,20 +4,20 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import scale
 
+from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.fitting import Fit
 from markerloom.engine.explain import network
+from markerloom.engine.explain.charts import ChartNote
 from markerloom.engine.explain.enrichment import SIGNIFICANT, GeneList, enrichment_table
 from markerloom.engine.explain.patients import marker_overlap, patient_tables
 from markerloom.engine.explain.statistics import gene_statistics, pair_statistics, substitutes
-from markerloom.engine.features import feature_values
-from markerloom.engine.fitting import Fit
 from markerloom.engine.knowledge.genes import gene_descriptions
 from markerloom.engine.methods.base import Evidence, Recipe
 from markerloom.engine.networks.communities import communities
 from markerloom.engine.networks.layout import lay_out
+from markerloom.engine.preparation.features import feature_values
+from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.correlation import class_means
-from markerloom.engine.runs.summary import ChartNote
-from markerloom.engine.task import Task
-from markerloom.engine.training import Training
 
 TOP_OF_RANKING = 50
 OWN_NEIGHBOURS = 4
@@ -73,13 +73,13 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
     return tables, notes
 
 
-def _own_network_tables(training: Training, genes: list[str], edges: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _own_network_tables(training: TrainingData, genes: list[str], edges: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """A small network for the Patient page, and every sample's standardised level of its genes, by position."""
     positions = training.positions(genes)
     scaling = {
         "column": training.columns[positions],
         "mean": training.means[positions],
-        "spread": training.spreads[positions],
+        "spread": training.scales[positions],
     }
     levels = pd.DataFrame(training.standardised[:, positions].round(3), pd.Index(training.samples, name="sample"))
     return {
@@ -112,10 +112,10 @@ def _ranking_table(fit: Fit, statistics: pd.DataFrame) -> pd.DataFrame:
     names = pd.Series([feature.name for feature in features])
     descriptions = names.map(gene_descriptions()).astype("str")
     alternatives = training.standardised, training.names
-    if features[0].reference is not None:
+    if features[0].kind == "pair":
         statistics = pair_statistics(training, fit.selection)
         descriptions = [
-            f.reference and f"Correlation {f.reference.correlation:+.2f} in the reference" for f in features
+            f"Correlation {f.reference.correlation:+.2f} in the reference" for f in features if f.kind == "pair"
         ]
         alternatives = scale(fit.selection.values), names.to_numpy()
     table = pd.DataFrame(
@@ -139,7 +139,7 @@ def _value_table(task: Task, fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "sample": task.samples[rows].repeat(len(names)),
-            "class": task.classes[task.labels[rows]].repeat(len(names)),
+            "class": task.outcome.groups.of_samples[rows].repeat(len(names)),
             "feature": np.tile(names, len(rows)),
             "value": feature_values(x, fit.panel.features).ravel(),
             "standardised": fit.panel.standardised(x).ravel(),
@@ -149,14 +149,14 @@ def _value_table(task: Task, fit: Fit) -> pd.DataFrame:
 
 def _correlation_table(fit: Fit) -> pd.DataFrame:
     names = fit.panel.names
-    values = (fit.selection.values[:, : len(names)] - fit.panel.centres) / fit.panel.spreads
+    values = fit.panel.model.standardised(fit.selection.values[:, : len(names)])
     cells = pd.MultiIndex.from_product([names, names], names=["feature_a", "feature_b"])
     return pd.DataFrame({"r": (values.T @ values / len(values)).ravel()}, cells).reset_index()
 
 
-def _class_mean_table(training: Training, genes: pd.Index) -> pd.DataFrame:
-    means = class_means(training.standardised[:, pd.Index(training.names).get_indexer(genes)], training.labels)
-    cells = pd.MultiIndex.from_product([training.classes, genes], names=["class", "gene"])
+def _class_mean_table(training: TrainingData, genes: pd.Index) -> pd.DataFrame:
+    means = class_means(training.standardised[:, pd.Index(training.names).get_indexer(genes)], training.groups.labels)
+    cells = pd.MultiIndex.from_product([training.groups.names, genes], names=["class", "gene"])
     return pd.DataFrame({"standardised": means.ravel()}, cells).reset_index()
 
 

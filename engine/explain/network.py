@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.fitting import Fit
+from markerloom.engine.core.edges import Edges, edge_table
+from markerloom.engine.discovery.fitting import Fit
 from markerloom.engine.knowledge.layers import COEXPRESSION, PANEL_PAIR, PREDICTED, Layers
 from markerloom.engine.networks.coexpression import build_layers
-from markerloom.engine.networks.edges import Edges, edge_table
 from markerloom.engine.networks.layout import lay_out
+from markerloom.engine.preparation.features import gene_names
+from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.correlation import f_statistics
-from markerloom.engine.training import Training
 
 POOL = 1000
 NODES_SHOWN = 46
@@ -24,22 +25,22 @@ ENDS = ["gene_a", "gene_b"]
 
 def ranked_genes(fit: Fit, features: int | None = None) -> list[str]:
     """The genes of the leading features, best first."""
-    return list(dict.fromkeys(gene.name for feature in fit.selection.features[:features] for gene in feature.genes))
+    return gene_names(fit.selection.features[:features])
 
 
 def default_edges(fit: Fit, ranked: Sequence[str], layers: Layers) -> pd.DataFrame:
     """All layers among the ranked genes and those that differ most between the classes, and the panel's own pairs."""
     training = fit.training
-    differing = np.argsort(-f_statistics(training.values, training.labels), kind="stable")
+    differing = np.argsort(-f_statistics(training.values, training.groups.labels), kind="stable")
     pool = np.union1d(differing[:POOL], training.positions(ranked))
     names = training.names[pool]
     edges = build_layers(layers, names, training.standardised[:, pool])
-    paired = [gene.name for feature in fit.panel.features if feature.reference for gene in feature.genes]
+    paired = [gene.name for feature in fit.panel.features if feature.kind == "pair" for gene in feature.genes]
     ends = pd.Index(names).get_indexer(paired).reshape(-1, 2).T
     return edge_table({PANEL_PAIR: Edges.undirected(ends, np.ones(ends.shape[1]))} | edges, names)
 
 
-def with_correlations(edges: pd.DataFrame, training: Training) -> pd.DataFrame:
+def with_correlations(edges: pd.DataFrame, training: TrainingData) -> pd.DataFrame:
     """Give each link of co-expression its signed `correlation`, since a `weight` is only a strength."""
     linked = (edges["layer"] == COEXPRESSION).to_numpy()
     first, second = (training.standardised[:, training.positions(edges[end][linked])] for end in ENDS)
@@ -78,13 +79,13 @@ def edges_among(edges: pd.DataFrame, genes: Sequence[str]) -> pd.DataFrame:
     return edges[edges["gene_a"].isin(genes) & edges["gene_b"].isin(genes)]
 
 
-def class_correlations(training: Training, edges: pd.DataFrame) -> pd.DataFrame:
+def class_correlations(training: TrainingData, edges: pd.DataFrame) -> pd.DataFrame:
     """Each linked pair's correlation inside each class."""
     pairs = edges[ENDS].drop_duplicates()
     first, second = (pd.Index(training.names).get_indexer(pairs[end]) for end in ENDS)
     tables = []
-    for label, name in enumerate(training.classes):
-        values = training.values[training.labels == label]
+    for label, name in enumerate(training.groups.names):
+        values = training.values[training.groups.labels == label]
         values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-6)
         tables.append(pairs.assign(**{"class": name, "r": (values[:, first] * values[:, second]).mean(axis=0)}))
     return pd.concat(tables)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Ints
-from markerloom.engine.features import Feature
-from markerloom.engine.fitting import Fit
-from markerloom.engine.methods.base import PatientNetworks
+from markerloom.engine.core.arrays import Ints
+from markerloom.engine.discovery.fitting import Fit
 from markerloom.engine.networks.layout import lay_out
+from markerloom.engine.networks.patient_networks import PatientNetworks
+from markerloom.engine.preparation.features import Feature
 
 GENES_SHOWN = 26
 ASPECT = 1.25
@@ -28,7 +28,7 @@ def patient_tables(fit: Fit, patients: PatientNetworks) -> dict[str, pd.DataFram
         shown.assign(**{"class": name, "change": patients.class_means[chosen, label]}).assign(
             reference_correlation=patients.reference[chosen]
         )
-        for label, name in enumerate(training.classes)
+        for label, name in enumerate(training.groups.names)
     ]
     values = pd.DataFrame(np.vstack([training.values[:, genes], training.reference[:, genes]]), columns=names)
     tables = {
@@ -36,7 +36,7 @@ def patient_tables(fit: Fit, patients: PatientNetworks) -> dict[str, pd.DataFram
         "class_network_genes": lay_out(names, shown, ASPECT).rename_axis("gene").reset_index(),
         # Its rows are the samples of `patient_samples`, then the reference.
         "pair_values": values,
-        "patient_samples": pd.DataFrame({"sample": training.samples, "class": training.classes[training.labels]}),
+        "patient_samples": pd.DataFrame({"sample": training.samples, "class": training.groups.of_samples}),
         "patient_edges": with_effects(patients.strongest.join(pairs, on="edge").drop(columns="edge")),
     }
     return tables if patients.key_clusters is None else tables | {"key_clusters": patients.key_clusters}

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
-from markerloom.engine.arrays import Ints, Texts
+from markerloom.engine.core.arrays import Ints, Texts
+from markerloom.engine.design.folds import Fold
+from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.fitting import Fit
 from markerloom.engine.explain.network import default_edges, ranked_genes
-from markerloom.engine.fitting import Fit
-from markerloom.engine.methods.base import NEVER, Model, Recipe, Removal
+from markerloom.engine.methods.base import Recipe
+from markerloom.engine.models.removal import NEVER, Model, Removal
 from markerloom.engine.networks.communities import communities
-from markerloom.engine.task import Task
-from markerloom.engine.validation.folds import Fold
+from markerloom.engine.outcomes.base import Outcome
 
 MOST_STEPS = 10
 RANDOM_ORDERS = 8
@@ -21,27 +22,24 @@ PANEL, GRAPH = "panel", "graph"
 
 def perturb_fold(task: Task, fold: Fold, fit: Fit, recipe: Recipe) -> pd.DataFrame:
     """One row for each experiment, step, order and held-out sample."""
-    x, labels, rng = task.frame(fold.test), task.labels[fold.test], np.random.default_rng(recipe.seed)
+    x, groups = task.frame(fold.test), task.outcome.groups.of_samples[fold.test]
+    rng = np.random.default_rng(recipe.seed)
     tables = []
     for name, model, removal in _experiments(x, fit, recipe):
         orders = [removal.steps, *(removal.at_random(rng) for _ in range(RANDOM_ORDERS))]
-        tables.append(_remove(model, x, labels, orders).assign(model=name, unit=removal.unit))
+        tables.append(_remove(model, x, task.outcome[fold.test], groups, orders).assign(model=name, unit=removal.unit))
     return pd.concat(tables)
 
 
-def perturbation_table(folds: Sequence[pd.DataFrame], classes: Texts) -> pd.DataFrame:
-    """Means by class over all folds; the relative change is a median, since its mean explodes near a score of 0."""
+def perturbation_table(folds: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Return each measure's mean by group over all folds. A relative one is a median, as its mean explodes near 0."""
     rows = pd.concat([table.assign(fold=index) for index, table in enumerate(folds)], ignore_index=True)
-    table = rows.groupby(["model", "unit", "order", "label", "removed"]).agg(
-        probability_change=("probability_change", "mean"),
-        flipped=("flipped", "mean"),
-        relative_score_change=("relative_score_change", "median"),
-        folds=("fold", "nunique"),
-    )
+    keys = ["model", "unit", "order", "class", "removed"]
+    summaries = {name: "median" if name.startswith("relative") else "mean" for name in rows if name not in keys}
+    table = rows.groupby(keys).agg(summaries | {"fold": "nunique"})
     # A step that only a few folds reach would rest on other patients than the steps before it.
-    table = table[table["folds"] >= 0.8 * table.groupby(["model", "unit", "label"])["folds"].transform("max")]
-    table = table.drop(columns="folds").reset_index()
-    return table.assign(label=classes[table["label"]]).rename(columns={"label": "class"})
+    table = table[table["fold"] >= 0.8 * table.groupby(["model", "unit", "class"])["fold"].transform("max")]
+    return table.drop(columns="fold").reset_index()
 
 
 def _experiments(x: pd.DataFrame, fit: Fit, recipe: Recipe) -> Iterator[tuple[str, Model, Removal]]:
@@ -62,22 +60,13 @@ def _panel_clusters(fit: Fit, recipe: Recipe) -> Ints:
     return np.where(steps < 0, NEVER, steps)
 
 
-def _remove(model: Model, x: pd.DataFrame, labels: Ints, orders: Sequence[Ints]) -> pd.DataFrame:
-    """The first order is the model's own, and the rest are random."""
-    own = np.arange(len(labels)), labels
-    intact = model.class_scores(x)
+def _remove(model: Model, x: pd.DataFrame, outcome: Outcome, groups: Texts, orders: Sequence[Ints]) -> pd.DataFrame:
+    """Measure each step of each order. The first order is the model's own, and the rest are random."""
+    intact = model.scores(x)
     steps = min(MOST_STEPS, orders[0][orders[0] < NEVER].max(initial=-1) + 1)
     cases = [(index, removed) for index in range(len(orders)) for removed in range(1, steps + 1)]
-    scores = np.array([model.class_scores(x, orders[index] < removed) for index, removed in cases])
-    scores = scores.reshape(len(cases), *intact.shape)
-    order, removed = np.reshape(cases, (-1, 2)).repeat(len(labels), axis=0).T
-    return pd.DataFrame(
-        {
-            "order": np.where(order == 0, "top", "random"),
-            "removed": removed,
-            "label": np.tile(labels, len(cases)),
-            "probability_change": (softmax(scores, axis=2)[:, *own] - softmax(intact, axis=1)[own]).ravel(),
-            "flipped": (scores.argmax(axis=2) != intact.argmax(axis=1)).ravel(),
-            "relative_score_change": ((scores[:, *own] - intact[own]) / np.abs(intact[own]).clip(1e-9)).ravel(),
-        }
-    )
+    scores = np.array([model.scores(x, orders[index] < removed) for index, removed in cases])
+    effects = outcome.removal_effects(intact, scores.reshape(len(cases), *intact.shape))
+    order, removed = np.reshape(cases, (-1, 2)).repeat(len(x), axis=0).T
+    keys = {"order": np.where(order == 0, "top", "random"), "removed": removed, "class": np.tile(groups, len(cases))}
+    return pd.DataFrame(keys | {name: effect.ravel() for name, effect in effects.items()})

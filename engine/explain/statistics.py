@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import f, false_discovery_control
 
-from markerloom.engine.arrays import Floats, Ints, Texts
+from markerloom.engine.core.arrays import Floats, Ints, Texts
 from markerloom.engine.explain.p_values import above_zero
 from markerloom.engine.methods.base import Selection
+from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.correlation import class_means, f_statistics
-from markerloom.engine.training import Training
 
 SUBSTITUTES = 3
 SUBSTITUTE_CORRELATION = 0.6
@@ -29,15 +29,18 @@ def class_differences(values: Floats, labels: Ints, classes: Texts) -> pd.DataFr
     )
 
 
-def gene_statistics(training: Training) -> pd.DataFrame:
-    """Indexed by gene, with p adjusted over all measured genes."""
-    table = class_differences(training.values, training.labels, training.classes).set_axis(training.names)
+def gene_statistics(training: TrainingData) -> pd.DataFrame:
+    """Return each gene's differences between the groups, with p adjusted over all measured genes."""
+    table = class_differences(training.values, training.groups.labels, training.groups.names).set_axis(training.names)
     return above_zero(table.assign(adjusted_p=false_discovery_control(table["p"])))
 
 
-def pair_statistics(training: Training, selection: Selection) -> pd.DataFrame:
-    """Indexed by pair. Only the best pairs are at hand, so p gets Bonferroni's correction for all those searched."""
-    table = class_differences(selection.values, training.labels, training.classes)
+def pair_statistics(training: TrainingData, selection: Selection) -> pd.DataFrame:
+    """Return each pair's differences between the groups.
+
+    Only the best pairs are at hand, so p gets Bonferroni's correction for all those searched.
+    """
+    table = class_differences(selection.values, training.groups.labels, training.groups.names)
     table = table.set_axis([feature.name for feature in selection.features])
     return above_zero(table.assign(adjusted_p=(table["p"] * (selection.candidates or len(table))).clip(upper=1)))
 

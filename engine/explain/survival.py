@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from markerloom.engine.annotations import as_numbers
+from markerloom.engine.data.columns import as_numbers
 from markerloom.engine.explain.p_values import SMALLEST_P
-from markerloom.engine.prediction.calls import NO_CALL
+from markerloom.engine.outcomes.words import NO_CALL
 
 FEWEST_IN_A_GROUP = 5
 

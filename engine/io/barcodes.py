@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from markerloom.engine.errors import quoted
+from markerloom.engine.core.errors import quoted
 from markerloom.engine.io.samples import ABOUT_THE_TUMOUR
 
 BARCODE = re.compile(

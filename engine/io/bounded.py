@@ -5,8 +5,8 @@ import io
 from pathlib import Path
 from typing import Any
 
-from markerloom.engine.errors import InputError
-from markerloom.engine.limits import MOST_BYTES, MOST_LINE_BYTES, check_memory, check_size
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.limits import MOST_BYTES, MOST_LINE_BYTES, check_memory, check_size
 
 BUFFER_BYTES = 1 << 20
 _BETWEEN_MEMORY_CHECKS = 1 << 24

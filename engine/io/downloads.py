@@ -12,11 +12,11 @@ from urllib.parse import quote, urlsplit
 import pooch
 import requests
 
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.core.storage import data_folder, write_atomically
 from markerloom.engine.io.network import GENEMANIA_INDEX, GENEMANIA_NAMES
 from markerloom.engine.io.table import find_table
 from markerloom.engine.io.text import open_text
-from markerloom.engine.storage import data_folder, write_atomically
 
 XENA = "https://tcga-xena-hub.s3.us-east-1.amazonaws.com/download"
 GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
@@ -60,7 +60,7 @@ class _Bar:
 
 
 def fetch(url: str, folder: str, name: str, listener: Listener, is_page: bool = False) -> Path:
-    """From the cache if it is there. A broken or cut-off reply is never cached."""
+    """Download a file, unless it is in the cache. A broken or cut-off reply is never cached."""
     host = urlsplit(url).netloc
     if mirror := os.environ.get("MARKERLOOM_MIRROR"):
         url = f"{mirror.rstrip('/')}/{url.partition('://')[2]}"

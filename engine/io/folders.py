@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.core.limits import check_memory, check_shape
 from markerloom.engine.io.formats import read_expression_file
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.table import find_table
-from markerloom.engine.limits import check_memory, check_shape
 
 _NOT_COUNTS = ("manifest", "annotations", "gdc_manifest", "gdc_sample_sheet", "clinical", "metadata", "readme")
 

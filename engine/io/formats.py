@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.io.h5ad import read_h5ad
 from markerloom.engine.io.matrix import ANNOTATION, NO_VALUE, Matrix, is_text, read_matrix
 from markerloom.engine.io.numbers import NUMBER_LIKE

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.io.samples import numbered
 from markerloom.engine.io.table import find_table
 from markerloom.engine.io.text import open_text

@@ -12,10 +12,10 @@ import pandas as pd
 import scipy.sparse
 from joblib.externals.loky import ProcessPoolExecutor
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.limits import check_memory, check_shape
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.text import read_errors
-from markerloom.engine.limits import check_memory, check_shape
 
 _SPARSE = {"csr_matrix": scipy.sparse.csr_array, "csc_matrix": scipy.sparse.csc_array}
 _BYTES_A_VALUE = 16

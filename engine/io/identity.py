@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.io.table import MISSING, find_table
 from markerloom.engine.knowledge.genes import ENTREZ_HEADING, column_symbols, possible_symbols
 from markerloom.engine.knowledge.paths import BUNDLE

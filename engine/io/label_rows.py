@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Flags, Floats
+from markerloom.engine.core.arrays import Flags, Floats
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.samples import PATIENT_COLUMN, PERHAPS_PATIENT_COLUMN
 from markerloom.engine.knowledge.genes import ARRAY_PROBE, gene_descriptions, possible_symbols

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.io.barcodes import BARCODE
 from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN, without_missing
 
@@ -14,7 +14,7 @@ Key = Callable[[str], str | None]
 
 
 def _loose(name: str) -> str:
-    """As R and spreadsheets leave an id: punctuation as dots, an X before a digit, and no leading zeros."""
+    """Return ids as R and spreadsheets leave them: punctuation as dots, an X before a digit, no leading zeros."""
     name = re.sub(r"^(\d+)\.0$", r"\1", name)
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name.casefold())).lstrip("0")
 

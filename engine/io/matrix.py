@@ -15,14 +15,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from markerloom.engine.arrays import Floats, Ints
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.arrays import Floats, Ints
+from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.core.limits import check_shape
+from markerloom.engine.data.scale import Scale
 from markerloom.engine.io.numbers import NUMBER_LIKE, Marks, find_marks
 from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN
-from markerloom.engine.io.scale import Scale
 from markerloom.engine.io.table import MISSING, Table
 from markerloom.engine.io.text import read_errors
-from markerloom.engine.limits import check_shape
 
 # Columns that describe a gene, although they may hold numbers.
 ANNOTATION = re.compile(
@@ -91,7 +91,10 @@ def read_matrix(table: Table, numeric: Sequence[int] | None = None) -> Matrix:
 
 
 def _is_numbers_and_gaps(table: Table, column: int) -> bool:
-    """Only the whole column tells a sample that starts with ND, for not determined, from a class named ND."""
+    """Tell whether a column holds only numbers and marks for gaps.
+
+    Only the whole column tells a sample that starts with ND, for not determined, from a class named ND.
+    """
 
     def is_so(cells: Iterable[str]) -> bool:
         return all(cell in MISSING or NUMBER_LIKE.fullmatch(cell) or re.fullmatch(NO_VALUE, cell) for cell in cells)
@@ -131,7 +134,7 @@ def _read_columns(table: Table, id_column: int, numeric: Sequence[int]) -> Matri
 
 
 def _in_threads(read: Callable[[bytes], Block], blocks: Iterable[bytes]) -> Iterator[Block]:
-    """In order, with only a few blocks in memory at a time."""
+    """Map over blocks in threads and in order, with only a few in memory at a time."""
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     waiting: deque[Future[Block]] = deque()
     with ThreadPoolExecutor(threads) as pool:

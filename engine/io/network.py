@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.io.matrix import is_text
 from markerloom.engine.io.numbers import find_marks
 from markerloom.engine.io.table import Table, find_table

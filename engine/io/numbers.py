@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from markerloom.engine.arrays import Floats
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.io.table import MISSING
 
 NUMBER_LIKE = re.compile(r"[-+−]?[\d.,' \xa0\u202f]*\d[.,]?([eE][-+]?\d+)?")

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.cohort import Cohort
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.core.limits import MOST_SAMPLES, memory_errors
+from markerloom.engine.data.cohort import Cohort
+from markerloom.engine.data.scale import SCALE_REPAIRS, Scale, to_log
 from markerloom.engine.io.barcodes import with_barcode_columns, with_hyphens
 from markerloom.engine.io.folders import files_in, is_sample_sheet, read_folder
 from markerloom.engine.io.formats import read_expression_file
@@ -23,11 +25,9 @@ from markerloom.engine.io.samples import (
     without_missing,
     without_repeats,
 )
-from markerloom.engine.io.scale import SCALE_REPAIRS, Scale, to_log
 from markerloom.engine.io.scale_detection import detect_scale
 from markerloom.engine.io.tidy import orient, tidy
 from markerloom.engine.knowledge.paths import DEMO, DEMO_EXPRESSION, DEMO_NAME, DEMO_SAMPLES
-from markerloom.engine.limits import MOST_SAMPLES, memory_errors
 
 File = str | PathLike[str]
 
@@ -54,6 +54,7 @@ def read_cohort(
         InputError: If a file cannot be read without guessing.
 
     Example:
+        >>> from markerloom.engine import read_cohort
         >>> read_cohort("demo").expression.shape
         (128, 12625)
     """

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.io.table import find_table
 from markerloom.engine.io.text import open_text
 
@@ -48,7 +48,7 @@ def is_cls(path: Path) -> bool:
 
 
 def numbered(names: Iterable[str]) -> list[str]:
-    """Repeats become "name (2)", "name (3)" and so on."""
+    """Make names unique, so that repeats become "name (2)", "name (3)" and so on."""
     seen: Counter[str] = Counter()
     result = []
     for name in names:
@@ -58,7 +58,7 @@ def numbered(names: Iterable[str]) -> list[str]:
 
 
 def without_missing(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns that say nothing about any sample go too."""
+    """Blank the words for a missing value, and drop columns that say nothing about any sample."""
     cleaned = {name: column.astype("str").str.strip() for name, column in table.items()}
     cleaned = {name: column.mask(column.str.fullmatch(_MISSING)) for name, column in cleaned.items()}
     return pd.DataFrame(cleaned, table.index).dropna(axis="columns", how="all")

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Floats
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.data.scale import INTENSITY_FLOOR, Scale
 from markerloom.engine.io.matrix import Matrix
-from markerloom.engine.io.scale import INTENSITY_FLOOR, Scale
 from markerloom.engine.knowledge.genes import ARRAY_PROBE
 
 # Logarithms of expression stay under the first. Those of mass spectra, and qPCR cycles, stay under the second.
@@ -115,13 +115,13 @@ def _is_whole(numbers: Floats) -> np.ndarray:
 
 
 def _are_centred(values: _Values) -> bool:
-    """As z-scores and log ratios are: often negative, but only just, and seldom large."""
+    """Tell whether values are as z-scores and log ratios are: often negative, but only just, and seldom large."""
     negative = values.negative
     return values.share(negative) > 0.25 and values.share(values.large) < 0.1 and bool(np.median(negative) > -3)
 
 
 def _are_like_cycles(values: _Values) -> bool:
-    """In a narrow, high band, apart from codes such as 0 and 999 for a failed well."""
+    """Tell whether values lie in a narrow, high band, apart from codes such as 0 and 999 for a failed well."""
     if values.lowest < 0 or not len(values.positive) or (values.are_whole and values.highest > 40):
         return False
     low, middle = np.quantile(values.positive, [0.05, 0.5])

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.io.text import open_text
 
 MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "--", "-", "."]
@@ -47,7 +47,7 @@ class Table:
         return skipped + ["The first column had no name, and was taken for the ids."] * (not self.header[0])
 
     def without_header(self, names: list[str]) -> Table:
-        """For a file whose first row turns out to be data."""
+        """Return the table with its first row as data."""
         return replace(self, header=names, first_rows=[self.header, *self.first_rows], body_line=self.header_line)
 
     def after_rows(self, count: int) -> Table:

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.limits import check_memory, check_shape, check_size, memory_errors
 from markerloom.engine.io.bounded import BUFFER_BYTES, Bounded
-from markerloom.engine.limits import check_memory, check_shape, check_size, memory_errors
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -72,7 +72,7 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """With its index, if it has one of its own, as the first column."""
+    """Read a Parquet file with its index, if it has one of its own, as the first column."""
     shape = pyarrow.parquet.read_metadata(path)
     check_size(sum(shape.row_group(group).total_byte_size for group in range(shape.num_row_groups)), path, "unpacks to")
     check_shape(shape.num_rows, shape.num_columns, path)

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Flags
-from markerloom.engine.errors import InputError, quoted
+from markerloom.engine.core.arrays import Flags
+from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.io.label_rows import FEATURE_ID, IDS_TO_INSPECT, as_annotation, is_about_a_sample, label_rows
 from markerloom.engine.io.matrix import ANNOTATION, Matrix, not_a_number
 from markerloom.engine.io.numbers import NUMBER_LIKE
@@ -131,7 +131,7 @@ def _refuse_words_among_numbers(matrix: Matrix, path: Path, was_turned: bool) ->
 
 
 def _keep_rows(values: np.ndarray, kept: Flags) -> np.ndarray:
-    """In place, as a copy would double the memory."""
+    """Keep these rows, in place, as a copy would double the memory."""
     rows = np.flatnonzero(kept)
     for start in range(int(np.argmin(kept)) if not kept.all() else len(rows), len(rows), 512):
         chosen = rows[start : start + 512]

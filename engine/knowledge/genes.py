@@ -70,7 +70,10 @@ def _from_date(key: str) -> list[str]:
 
 
 def _from_parts(key: str, numbers_are_entrez: bool) -> list[str]:
-    """Several genes, as in "A /// B", all have a claim. Two ids of one gene, as in "TP53|7157", must agree."""
+    """Return the symbols of a compound identifier.
+
+    Several genes, as in "A /// B", all have a claim. Two ids of one gene, as in "TP53|7157", must agree.
+    """
     if "///" in key:
         genes = [possible_symbols(part, numbers_are_entrez) or [part.strip()] for part in key.split("///")]
         return sorted({symbol for found in genes for symbol in found})
@@ -86,7 +89,7 @@ def _from_parts(key: str, numbers_are_entrez: bool) -> list[str]:
 
 
 def are_entrez_ids(identifiers: Sequence[str]) -> bool:
-    """Nearly all are known Entrez ids, and they are too scattered to be row numbers."""
+    """Tell whether nearly all are known Entrez ids, and too scattered to be row numbers."""
     numbers = [identifier for identifier in identifiers if identifier.isdecimal()]
     if 2 * len(numbers) <= len(identifiers) or max(map(int, numbers)) - min(map(int, numbers)) < 5 * len(numbers):
         return False
@@ -94,7 +97,7 @@ def are_entrez_ids(identifiers: Sequence[str]) -> bool:
 
 
 def are_serial_names(identifiers: Sequence[str]) -> bool:
-    """Names such as S1, S2, S3... Some happen to be symbols or aliases, but they mean no gene."""
+    """Tell whether names run as S1, S2, S3... Some happen to be symbols or aliases, but they mean no gene."""
     stems = Counter(match[1] for name in identifiers if (match := _SERIAL.fullmatch(name)))
     if 2 * max(stems.values(), default=0) <= len(identifiers) or len(identifiers) < 3:
         return False

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Floats, Ints, Texts
+from markerloom.engine.core.arrays import Floats, Ints, Texts
+from markerloom.engine.core.edges import Edges
 from markerloom.engine.knowledge.paths import BUNDLE
-from markerloom.engine.networks.edges import Edges
 
 PHYSICAL = "Physical"
 COEXPRESSION = "Co-expression"
@@ -34,7 +34,7 @@ class Layer:
 
     @classmethod
     def from_table(cls, table: pd.DataFrame, rename: Callable[[list[str]], list[str]] = list) -> Layer:
-        """From the columns `gene_a`, `gene_b` and, optionally, `weight`. Sorted here, once for every fit."""
+        """Make a layer from the columns `gene_a`, `gene_b` and, optionally, `weight`, sorted once for every fit."""
         codes, typed = pd.factorize(pd.concat([table["gene_a"], table["gene_b"]]))
         places, genes = pd.factorize(pd.Index(rename(typed.tolist()), dtype="str"), sort=True)
         weights = table.get("weight", pd.Series(1.0, index=table.index)).to_numpy("float32")

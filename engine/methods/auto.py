@@ -10,12 +10,14 @@ import pandas as pd
 from scipy.special import ndtr
 from sklearn.linear_model import ridge_regression
 
-from markerloom.engine.arrays import Floats, Ints
+from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.methods.base import Chart, Evidence, Recipe, Selection
+from markerloom.engine.methods.inner_folds import inner_scores
 from markerloom.engine.methods.registry import Settings
-from markerloom.engine.ranking.correlation import class_means, class_targets, take_turns
-from markerloom.engine.training import Training
-from markerloom.engine.validation.inner import inner_aucs
+from markerloom.engine.outcomes.base import Outcome
+from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.preparation.training_data import TrainingData
+from markerloom.engine.ranking.correlation import class_means, take_turns
 
 POOL = 1500
 GREEDY_STEPS = 50
@@ -30,34 +32,34 @@ NEGLIGIBLE_AUC = 0.003
 SAFE_SIZE, AMPLE_AUC = 5, 0.9
 
 
-def select(training: Training, recipe: Recipe, settings: Settings) -> Selection:
+def select(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
     forced = training.positions(recipe.include)
 
     def panels(rows: Ints) -> list[Ints]:
-        order, _ = rank_genes(training.values[rows], training.labels[rows], forced, int(SIZES[-1]))
+        order, _ = rank_genes(training.values[rows], training.outcome[rows], forced, int(SIZES[-1]))
         return [order[:size] for size in SIZES]
 
     @cache
     def curves() -> Floats:
-        return inner_aucs(training, panels, recipe.seed)
+        return inner_scores(training, panels, recipe.seed)
 
     def evidence() -> Evidence:
-        points = pd.DataFrame({"Genes": SIZES, "AUC on inner folds": curves().mean(axis=0)})
+        points = pd.DataFrame({"Genes": SIZES, f"{training.outcome.words.score} on inner folds": curves().mean(axis=0)})
         reading = (
             "The dashed line marks the smallest size that these folds cannot tell from the best. "
             f"It is under {SAFE_SIZE} only where so few genes part the classes by a wide margin."
         )
         return Evidence(charts=[Chart("panel", "Choosing the size", reading, points, chosen=size)])
 
-    order, gains = rank_genes(training.values, training.labels, forced, max(GREEDY_STEPS, recipe.size or 0))
+    order, gains = rank_genes(training.values, training.outcome, forced, max(GREEDY_STEPS, recipe.size or 0))
     size = recipe.size or max(smallest_good_size(curves()), fewest_by_forecast(gains))
     return Selection.of_genes(training, recipe, order, gains, size=size, evidence=Evidence if recipe.size else evidence)
 
 
-def smallest_good_size(aucs: Floats) -> int:
+def smallest_good_size(scores: Floats) -> int:
     """The first size whose shortfall from the best, over the folds, is within its standard error."""
-    shortfalls = aucs[:, [aucs.mean(axis=0).argmax()]] - aucs
-    tolerance = np.maximum(shortfalls.std(axis=0) / np.sqrt(len(aucs)), NEGLIGIBLE_AUC)
+    shortfalls = scores[:, [scores.mean(axis=0).argmax()]] - scores
+    tolerance = np.maximum(shortfalls.std(axis=0) / np.sqrt(len(scores)), NEGLIGIBLE_AUC)
     return int(SIZES[np.argmax(shortfalls.mean(axis=0) <= tolerance)])
 
 
@@ -65,10 +67,11 @@ def fewest_by_forecast(gains: Floats) -> int:
     return 1 + int((0.5 + gains[: SAFE_SIZE - 1].cumsum() < AMPLE_AUC).sum())
 
 
-def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[Ints, Floats]:
+def rank_genes(values: Floats, outcome: Outcome, forced: Ints, steps: int) -> tuple[Ints, Floats]:
     """Genes best first, with the forecast AUC that each adds; those past `steps` follow by their own merit."""
     samples, genes = values.shape
-    centred, targets = values - values.mean(axis=0), class_targets(labels)
+    classes = Classes(outcome.groups.names, outcome.groups.labels)
+    centred, targets, labels = values - values.mean(axis=0), classes.targets, classes.labels
     variances = np.maximum(np.einsum("sg,sg->g", centred, centred) / samples, 1e-12)
     covariances = np.abs(centred.T @ targets) / samples
     floor = np.float32(NOISE_FLOOR * _typical_variance(values, variances, covariances.max(axis=1)))
@@ -86,13 +89,13 @@ def rank_genes(values: Floats, labels: Ints, forced: Ints, steps: int) -> tuple[
         means += trust_in_teacher * (_teacher_means(x, variances + floor, targets, labels) - means)
 
     noise = np.einsum("sg,sg->g", within, within) / samples
-    spreads = np.sqrt(noise + floor * np.median(noise / variances) + 1e-3 * variances)
+    scales = np.sqrt(noise + floor * np.median(noise / variances) + 1e-3 * variances)
     # With few samples or a weak signal, correlations between genes are too uncertain to lean on.
     ridge = 0.7 + 100 / samples + 10 * np.minimum(doubt, 1).mean() ** 2
     # A gene's own correlation with the classes settles near ties the same way in every fold.
     merit = covariances.max(axis=1) / np.sqrt(variances + floor)
     chosen, gains = _add_greedily(
-        within / (spreads * np.float32(samples**0.5)), means / spreads, labels, ridge, merit, len(forced), steps
+        within / (scales * np.float32(samples**0.5)), means / scales, labels, ridge, merit, len(forced), steps
     )
     rest = np.delete(np.arange(len(pool)), chosen)
     return pool[np.r_[chosen, rest]], np.r_[gains, np.zeros(len(rest))]

@@ -1,20 +1,20 @@
 """What a method is given, and what it hands back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Flags, Floats, Ints
-from markerloom.engine.features import Feature
+from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.knowledge.layers import Layers, bundled_layers
-from markerloom.engine.training import Training
+from markerloom.engine.models.removal import Model
+from markerloom.engine.networks.patient_networks import PatientNetworks
+from markerloom.engine.preparation.features import Feature
+from markerloom.engine.preparation.training_data import TrainingData
 
 RANKING_LENGTH = 200
 DEFAULT_SIZE = 10
-NEVER = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True)
@@ -49,33 +49,6 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Removal:
-    """An order in which to take away a model's inputs.
-
-    `steps` gives the step, from 0, at which each input goes, or `NEVER`. It is shaped (inputs,), or
-    (samples, inputs) where the order differs by sample. `at_random` draws an order of the same sizes.
-    """
-
-    unit: str
-    steps: Ints
-    at_random: Callable[[np.random.Generator], Ints]
-
-    @classmethod
-    def of(cls, unit: str, steps: Ints) -> Removal:
-        return cls(unit, steps, lambda rng: rng.permutation(steps))
-
-
-class Model(Protocol):
-    """A fitted classifier whose inputs can be removed."""
-
-    def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
-        """Log-odds shaped (samples, classes), without the inputs marked in `removed`."""
-
-    def removals(self, x: pd.DataFrame) -> Iterator[Removal]:
-        """The model's inputs, most important first, in each unit that it has."""
-
-
-@dataclass(frozen=True)
 class Chart:
     """A method's own plot. `points` has two named columns, x and y, and may have a third that groups them."""
 
@@ -85,25 +58,6 @@ class Chart:
     points: pd.DataFrame
     kind: Literal["line", "scatter", "bar"] = "line"
     chosen: float | None = None
-
-
-@dataclass(frozen=True)
-class PatientNetworks:
-    """Changes in correlation against the reference.
-
-    Attributes:
-        ends: The edges' genes, as training columns shaped (2, edges).
-        reference: Each edge's correlation in the reference, of the same kind as the changes: plain or partial.
-        class_means: Edges by classes.
-        strongest: The columns `sample`, `edge`, `change` and `reference_correlation`, which is without that sample.
-        key_clusters: The columns `sample`, `place`, `mask` and `gene`.
-    """
-
-    ends: Ints
-    reference: Floats
-    class_means: Floats
-    strongest: pd.DataFrame
-    key_clusters: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -119,7 +73,7 @@ class Evidence:
     edges: pd.DataFrame | None = None
     clusters: pd.DataFrame | None = None
     charts: Sequence[Chart] = ()
-    class_markers: dict[str, list[Feature]] | None = None
+    class_markers: Mapping[str, Sequence[Feature]] | None = None
     patients: PatientNetworks | None = None
 
 
@@ -130,12 +84,12 @@ class Selection:
     Attributes:
         size: The method's own choice of size, used where the user gave none.
         candidates: How many features were searched, where that is not the number of genes.
-        graph_model: The method's own classifier, scored beside the panel.
+        graph_model: The method's own model, scored beside the panel.
         evidence: Called for the final fit only.
         left_gpu: Whether the GPU ran out of memory, so that the fit was made on the CPU.
     """
 
-    features: list[Feature]
+    features: Sequence[Feature]
     values: Floats
     scores: Floats
     size: int = DEFAULT_SIZE
@@ -145,8 +99,8 @@ class Selection:
     left_gpu: bool = False
 
     @classmethod
-    def of_genes(cls, training: Training, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> Selection:
-        """From gene positions best first, and their scores in the same order."""
+    def of_genes(cls, training: TrainingData, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> Selection:
+        """Make a selection from gene positions best first, and their scores in the same order."""
         order = order[: recipe.ranking_length]
         features = [training.feature(index) for index in order]
         return cls(features, training.values[:, order], scores[: len(order)], **extras)

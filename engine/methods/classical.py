@@ -4,42 +4,42 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import enet_path
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.core.arrays import Floats
 from markerloom.engine.methods.base import Recipe, Selection
 from markerloom.engine.methods.registry import ElasticNetSettings, ForestSettings, Settings
-from markerloom.engine.ranking.correlation import class_correlations, class_targets, f_statistics, take_turns
+from markerloom.engine.preparation.training_data import TrainingData
+from markerloom.engine.ranking.correlation import f_statistics, take_turns, target_correlations
 from markerloom.engine.ranking.elimination import eliminate
-from markerloom.engine.training import Training
 
 PATH_GENES = 2000
 PATH_STEPS = 60
 MRMR_STEPS = 50
 
 
-def _by_score(training: Training, recipe: Recipe, scores: Floats) -> Selection:
+def _by_score(training: TrainingData, recipe: Recipe, scores: Floats) -> Selection:
     order = np.argsort(-scores, kind="stable")
     return Selection.of_genes(training, recipe, order, scores[order])
 
 
-def f_test(training: Training, recipe: Recipe, settings: Settings) -> Selection:
-    return _by_score(training, recipe, f_statistics(training.values, training.labels))
+def f_test(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
+    return _by_score(training, recipe, f_statistics(training.values, training.groups.labels))
 
 
-def random_forest(training: Training, recipe: Recipe, settings: ForestSettings) -> Selection:
+def random_forest(training: TrainingData, recipe: Recipe, settings: ForestSettings) -> Selection:
     forest = RandomForestClassifier(settings.trees, class_weight="balanced", random_state=recipe.seed)
-    return _by_score(training, recipe, forest.fit(training.values, training.labels).feature_importances_)
+    return _by_score(training, recipe, forest.fit(training.values, training.groups.labels).feature_importances_)
 
 
-def lasso(training: Training, recipe: Recipe, settings: Settings) -> Selection:
+def lasso(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
     return elastic_net(training, recipe, ElasticNetSettings(l1_ratio=1))
 
 
-def elastic_net(training: Training, recipe: Recipe, settings: ElasticNetSettings) -> Selection:
+def elastic_net(training: TrainingData, recipe: Recipe, settings: ElasticNetSettings) -> Selection:
     """Genes by how much of the penalty path they spend in the model."""
-    correlations = np.abs(class_correlations(training.standardised, training.labels))
+    correlations = np.abs(target_correlations(training.standardised, training.outcome))
     pool = take_turns(correlations, PATH_GENES)
-    targets = class_targets(training.labels).astype(float)
-    targets = targets[:, 1] if targets.shape[1] == 2 else targets
+    targets = training.outcome.targets.astype(float)
+    targets = targets[:, -1] if targets.shape[1] <= 2 else targets
     penalties, path, _ = enet_path(
         training.standardised[:, pool].astype(float),
         targets,
@@ -55,14 +55,17 @@ def elastic_net(training: Training, recipe: Recipe, settings: ElasticNetSettings
     return Selection.of_genes(training, recipe, pool[order], np.r_[0, penalties[::-1]][steps_in[order]])
 
 
-def recursive_elimination(training: Training, recipe: Recipe, settings: Settings) -> Selection:
-    order = eliminate(training.standardised, training.labels)
+def recursive_elimination(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
+    order = eliminate(training.standardised, training.groups.labels)
     return Selection.of_genes(training, recipe, order, 1 - np.arange(len(order)) / len(order))
 
 
-def mrmr(training: Training, recipe: Recipe, settings: Settings) -> Selection:
-    """Each step takes the gene with the highest F over its mean |correlation| with those already taken."""
-    x, relevance = training.standardised, f_statistics(training.values, training.labels)
+def mrmr(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
+    """Rank genes by minimum redundancy and maximum relevance.
+
+    Each step takes the gene with the highest F over its mean |correlation| with those already taken.
+    """
+    x, relevance = training.standardised, f_statistics(training.values, training.groups.labels)
     scores, redundancy = relevance.copy(), np.zeros(len(relevance))
     chosen: list[int] = []
     for step in range(min(max(MRMR_STEPS, recipe.size or 0), len(relevance))):

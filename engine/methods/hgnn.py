@@ -7,22 +7,23 @@ import numpy as np
 import pandas as pd
 import torch
 
-from markerloom.engine.arrays import Flags, Floats, Ints, Texts
-from markerloom.engine.errors import InputError
-from markerloom.engine.features import Gene, gene_values, training_means
+from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.design.folds import draw_folds
 from markerloom.engine.knowledge.genes import cancer_drivers
-from markerloom.engine.methods.base import Chart, Evidence, Recipe, Removal, Selection
+from markerloom.engine.methods.base import Chart, Evidence, Recipe, Selection
 from markerloom.engine.methods.registry import HgnnSettings
-from markerloom.engine.networks.key_clusters import Clusters
+from markerloom.engine.models.removal import Removal
 from markerloom.engine.networks.patients import collect_patient_networks
 from markerloom.engine.networks.sample_networks import PartialNetworks, Reference, informative_genes
 from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
-from markerloom.engine.nn.early_stopping import BATCH, train
+from markerloom.engine.nn.early_stopping import train
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
+from markerloom.engine.nn.key_clusters import Clusters
 from markerloom.engine.nn.patient_graphs import PatientGraphs
-from markerloom.engine.ranking.correlation import class_correlations, take_turns
-from markerloom.engine.training import Training
-from markerloom.engine.validation.folds import deal_folds
+from markerloom.engine.preparation.features import Gene, gene_values, training_means
+from markerloom.engine.preparation.training_data import TrainingData
+from markerloom.engine.ranking.correlation import take_turns, target_correlations
 
 KEY_CLUSTERS = 5
 FEWEST_GENES = 8
@@ -31,21 +32,23 @@ CLASS_MARKERS = 30
 
 
 @with_cpu_fallback
-def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Selection:
+def select(training: TrainingData, recipe: Recipe, settings: HgnnSettings) -> Selection:
     device = choose_device(recipe.device)
     with repeatable(recipe.seed, device):
         nodes = candidate_genes(training, settings)
         builder = GraphBuilder.fit(training, nodes, settings, device)
         graphs = builder.graphs(training.values[:, nodes], training.in_reference)
-        network = HierarchicalNetwork(leanings(training, nodes), settings.truncation, settings.attention, settings.mask)
-        labels = torch.as_tensor(training.labels, device=device)
+        network = HierarchicalNetwork(
+            class_affinities(training, nodes), settings.truncation, settings.attention, settings.mask
+        )
+        labels = torch.as_tensor(training.groups.labels, device=device)
         losses = train(network.to(device), graphs, labels, stopping_part(training, recipe.seed), settings.epochs)
         model = PatientModel(builder, network)
         key = model.clusters(graphs).leading(KEY_CLUSTERS)
 
     # For each class, the share of its patients with the gene in a key cluster; the gene's weight there breaks ties.
     weights = key.gene_weights(len(nodes))
-    by_class = pd.DataFrame((weights > 0) + 1e-3 * weights).groupby(training.labels).mean().to_numpy()
+    by_class = pd.DataFrame((weights > 0) + 1e-3 * weights).groupby(training.groups.labels).mean().to_numpy()
     frequency = by_class.mean(axis=0)
     order = np.argsort(-frequency, kind="stable")
 
@@ -65,7 +68,7 @@ def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Select
             charts=list(_charts(training, names[order[:15]], by_class[:, order[:15]], losses)),
             class_markers={
                 name: [training.feature(gene) for gene in nodes[best]]
-                for name, best in zip(training.classes, leaders, strict=True)
+                for name, best in zip(training.groups.names, leaders, strict=True)
             },
             patients=patients,
         )
@@ -73,9 +76,9 @@ def select(training: Training, recipe: Recipe, settings: HgnnSettings) -> Select
     return Selection.of_genes(training, recipe, nodes[order], frequency[order], graph_model=model, evidence=evidence)
 
 
-def candidate_genes(training: Training, settings: HgnnSettings) -> Ints:
+def candidate_genes(training: TrainingData, settings: HgnnSettings) -> Ints:
     """The cancer drivers, topped up with the genes that best follow the classes; best first."""
-    ranked = take_turns(np.abs(class_correlations(training.standardised, training.labels)))
+    ranked = take_turns(np.abs(target_correlations(training.standardised, training.outcome)))
     ranked = ranked[informative_genes(training.reference)[ranked]]
     is_driver = pd.Index(training.names[ranked]).isin(cancer_drivers())
     is_driver &= is_driver.cumsum() <= settings.genes // 2
@@ -85,15 +88,15 @@ def candidate_genes(training: Training, settings: HgnnSettings) -> Ints:
     return nodes
 
 
-def leanings(training: Training, nodes: Ints) -> torch.Tensor:
+def class_affinities(training: TrainingData, nodes: Ints) -> torch.Tensor:
     """Signed squared correlations with the classes, from which the gene embeddings start."""
-    correlations = class_correlations(training.standardised[:, nodes], training.labels)
+    correlations = target_correlations(training.standardised[:, nodes], training.outcome)
     return torch.as_tensor(correlations * np.abs(correlations))
 
 
-def stopping_part(training: Training, seed: int) -> torch.Tensor:
-    held_back = deal_folds(training.labels, training.patients, STOPPING_PARTS, seed=seed)[0].test
-    return torch.as_tensor(np.isin(np.arange(len(training.labels)), held_back))
+def stopping_part(training: TrainingData, seed: int) -> torch.Tensor:
+    held_back = draw_folds(training, STOPPING_PARTS, seed=seed)[0].test
+    return torch.as_tensor(np.isin(np.arange(len(training.groups.labels)), held_back))
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class GraphBuilder:
     networks: PartialNetworks
 
     @classmethod
-    def fit(cls, training: Training, nodes: Ints, settings: HgnnSettings, device: torch.device) -> GraphBuilder:
+    def fit(cls, training: TrainingData, nodes: Ints, settings: HgnnSettings, device: torch.device) -> GraphBuilder:
         reference = Reference.of(training.reference[:, nodes])
         networks = PartialNetworks(reference, settings.correlation, settings.alpha, settings.test, device)
         return cls([training.gene(node) for node in nodes], np.ptp(training.values[:, nodes], axis=0), networks)
@@ -124,21 +127,20 @@ class PatientModel:
     builder: GraphBuilder
     network: HierarchicalNetwork
 
-    def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
+    def scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
         graphs, votes = self.builder.graphs(gene_values(x, self.builder.genes)), []
-        for start in range(0, len(graphs), BATCH):
-            rows = slice(start, start + BATCH)
-            present = None if removed is None else torch.as_tensor(~removed[rows], device=graphs.values.device)
+        for rows, batch in graphs.batches():
+            present = None if removed is None else torch.as_tensor(~removed[rows], device=graphs.device)
             with torch.no_grad():
-                votes.append(self.network(graphs[rows], present).probabilities)
+                votes.append(self.network(batch, present).probabilities)
         scores = torch.cat(votes).double().clamp_min(1e-12).log().cpu().numpy()
         return scores - scores.mean(axis=1, keepdims=True)
 
     def clusters(self, graphs: PatientGraphs) -> Clusters:
         parts = []
-        for start in range(0, len(graphs), BATCH):
+        for _, batch in graphs.batches():
             with torch.no_grad():
-                output = self.network(graphs[start : start + BATCH])
+                output = self.network(batch)
                 parts.append((output.importance, *output.assignment.leading_members()))
         importance, weights, members = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
         slots = np.broadcast_to(np.arange(importance.shape[1]), importance.shape)
@@ -154,11 +156,11 @@ class PatientModel:
         yield Removal("clusters", clusters.leading(KEY_CLUSTERS).removal_steps(genes), at_random)
 
 
-def _charts(training: Training, names: Texts, shares: Floats, losses: list[float]) -> Iterator[Chart]:
+def _charts(training: TrainingData, names: Texts, shares: Floats, losses: list[float]) -> Iterator[Chart]:
     points = {
         "Gene": np.tile(names, len(shares)),
         "Share of patients": shares.ravel().clip(max=1).round(2),
-        "Class": training.classes.repeat(len(names)),
+        "Class": training.groups.names.repeat(len(names)),
     }
     reading = "How often each gene is in a patient's key clusters, by class."
     yield Chart("clusters", "Genes of the key clusters", reading, pd.DataFrame(points), kind="bar")

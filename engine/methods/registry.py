@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from markerloom.engine.errors import InputError, invalid_setting, quoted
+from markerloom.engine.core.errors import InputError, invalid_setting, quoted
 
 SMALLEST_REFERENCE = 10
 
@@ -78,7 +78,7 @@ class ForestSettings(Settings, frozen=True):
 
 @dataclass(frozen=True)
 class Method:
-    """`function` is MODULE:NAME in this package; it turns a Training, a Recipe and settings into a Selection."""
+    """`function` is MODULE:NAME in this package; it turns a TrainingData, a Recipe and settings into a Selection."""
 
     name: str
     title: str
@@ -91,7 +91,7 @@ class Method:
     source: str = ""
 
     def check_reference(self, samples: int, advice: str) -> None:
-        """`samples` is the size of the reference in a training part."""
+        """Refuse a training part whose reference, of this many `samples`, is too small for the method."""
         if self.needs_reference and samples < SMALLEST_REFERENCE:
             found = f"a training part has only {samples}" if samples else "there are none"
             raise InputError(

@@ -8,21 +8,20 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import scale
 
-from markerloom.engine.arrays import Floats, Ints
-from markerloom.engine.errors import InputError
-from markerloom.engine.features import Feature, PairReference
+from markerloom.engine.core.arrays import Floats, Ints
+from markerloom.engine.core.edges import Edges
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.knowledge.layers import OWN_LAYER, PHYSICAL
-from markerloom.engine.logistic import Logistic
 from markerloom.engine.methods.base import Chart, Evidence, Recipe, Selection
+from markerloom.engine.methods.inner_folds import inner_folds
 from markerloom.engine.methods.registry import SfrGsnSettings
 from markerloom.engine.networks.coexpression import coexpression
-from markerloom.engine.networks.edges import Edges
 from markerloom.engine.networks.patients import class_networks, collect_patient_networks
 from markerloom.engine.networks.sample_networks import Reference, SampleNetworks, informative_genes
 from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
+from markerloom.engine.preparation.features import PairFeature, PairReference
+from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.elimination import eliminate
-from markerloom.engine.training import Training
-from markerloom.engine.validation.inner import inner_folds
 
 TREES = 200
 LOWEST_CPM = 2
@@ -31,12 +30,12 @@ WORTHWHILE = 0.5
 
 
 @with_cpu_fallback
-def select(training: Training, recipe: Recipe, settings: SfrGsnSettings) -> Selection:
+def select(training: TrainingData, recipe: Recipe, settings: SfrGsnSettings) -> Selection:
     genes, ends = _background(training, recipe)
     values, members, device = training.values[:, genes], training.in_reference, choose_device(recipe.device)
     networks = SampleNetworks(Reference.of(training.reference[:, genes]), ends, settings.alpha, settings.test, device)
     with repeatable(recipe.seed, device):
-        weights = class_networks(networks.significant_changes(values, members), training.labels)
+        weights = class_networks(networks.significant_changes(values, members), training.groups.labels)
     kept = max(settings.kept, recipe.size or 0)
     leaders = np.argsort(-np.abs(weights), axis=0, kind="stable")[: max(settings.pooled, recipe.size or 0)]
     pool = np.unique(leaders)
@@ -46,10 +45,10 @@ def select(training: Training, recipe: Recipe, settings: SfrGsnSettings) -> Sele
     )
 
     forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=recipe.seed)
-    importance = forest.fit(changes, training.labels).feature_importances_
+    importance = forest.fit(changes, training.groups.labels).feature_importances_
     by_importance = np.argsort(-importance, kind="stable")
     screened = by_importance[:kept]
-    order = np.r_[screened[eliminate(scale(changes[:, screened]), training.labels)], by_importance[kept:]]
+    order = np.r_[screened[eliminate(scale(changes[:, screened]), training.groups.labels)], by_importance[kept:]]
 
     @cache
     def curve() -> Floats:
@@ -57,7 +56,7 @@ def select(training: Training, recipe: Recipe, settings: SfrGsnSettings) -> Sele
 
     def evidence() -> Evidence:
         patients = collect_patient_networks(training, genes[ends], networks.significant_changes(values, members))
-        markers = {name: [pairs[edge] for edge in leaders[:, c]] for c, name in enumerate(training.classes)}
+        markers = {name: [pairs[edge] for edge in leaders[:, c]] for c, name in enumerate(training.groups.names)}
         return Evidence(charts=_charts(curve(), settings.cost), class_markers=markers, patients=patients)
 
     return Selection(
@@ -75,7 +74,7 @@ def worthwhile_size(f1_points: Floats, cost: float) -> int:
     return 1 + int(np.argmax(np.r_[np.diff(f1_points) / cost < WORTHWHILE, True]))
 
 
-def _background(training: Training, recipe: Recipe) -> tuple[Ints, Ints]:
+def _background(training: TrainingData, recipe: Recipe) -> tuple[Ints, Ints]:
     """The genes on usable edges, and those edges as positions among them."""
     usable = informative_genes(training.reference)
     if recipe.scale == "counts":
@@ -95,7 +94,7 @@ def _background(training: Training, recipe: Recipe) -> tuple[Ints, Ints]:
     return genes[linked], ends.reshape(2, -1)
 
 
-def _pair(training: Training, genes: Ints, networks: SampleNetworks, edge: int) -> Feature:
+def _pair(training: TrainingData, genes: Ints, networks: SampleNetworks, edge: int) -> PairFeature:
     ends, reference = networks.ends[:, edge], networks.reference
     frozen = PairReference(
         size=reference.size,
@@ -104,15 +103,15 @@ def _pair(training: Training, genes: Ints, networks: SampleNetworks, edge: int) 
         correlation=networks.correlations[edge],
         cutoff=networks.cutoffs[edge],
     )
-    return Feature(genes=tuple(training.gene(gene) for gene in genes[ends]), reference=frozen)
+    return PairFeature(genes=(training.gene(genes[ends[0]]), training.gene(genes[ends[1]])), reference=frozen)
 
 
-def _inner_f1(values: Floats, training: Training, seed: int) -> Floats:
+def _inner_f1(values: Floats, training: TrainingData, seed: int) -> Floats:
     """Macro F1, in points, of the first 1, 2, 3... pairs on inner folds."""
-    labels, calls = training.labels, np.zeros(values.shape, int)
+    labels, calls = training.groups.labels, np.zeros(values.shape, int)
     for fold in inner_folds(training, seed):
         for size in range(1, values.shape[1] + 1):
-            model = Logistic.fit(values[fold.train, :size], labels[fold.train])
+            model = training.outcome[fold.train].fit(values[fold.train, :size])
             calls[fold.test, size - 1] = model.scores(values[fold.test, :size]).argmax(axis=1)
     return np.array([100 * f1_score(labels, column, average="macro") for column in calls.T])
 

@@ -10,18 +10,18 @@ from scipy.stats import rankdata
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 
-from markerloom.engine.arrays import Floats, Ints
+from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.methods.base import DEFAULT_SIZE, Chart, Evidence, Recipe, Selection
+from markerloom.engine.methods.inner_folds import inner_scores
 from markerloom.engine.methods.registry import SlleSettings
-from markerloom.engine.training import Training
-from markerloom.engine.validation.inner import inner_aucs
+from markerloom.engine.preparation.training_data import TrainingData
 
 GRAM_RIDGE = 0.001
 THRESHOLDS = np.linspace(0, 1, 11)
 
 
-def select(training: Training, recipe: Recipe, settings: SlleSettings) -> Selection:
-    x, labels, size = training.standardised, training.labels, recipe.size or DEFAULT_SIZE
+def select(training: TrainingData, recipe: Recipe, settings: SlleSettings) -> Selection:
+    x, labels, size = training.standardised, training.groups.labels, recipe.size or DEFAULT_SIZE
 
     def panels(rows: Ints) -> list[Ints]:
         ranked = np.argsort(-gene_scores(x[rows], labels[rows], embed(x[rows], labels[rows], settings)), kind="stable")
@@ -29,7 +29,7 @@ def select(training: Training, recipe: Recipe, settings: SlleSettings) -> Select
 
     @cache
     def sweep() -> Floats:
-        return inner_aucs(training, panels, recipe.seed).mean(axis=0)
+        return inner_scores(training, panels, recipe.seed).mean(axis=0)
 
     coordinates = embed(x, labels, settings)
     scores = gene_scores(x, labels, coordinates)
@@ -99,14 +99,14 @@ def decorrelate(x: Floats, ranked: Ints, threshold: float, wanted: int) -> Ints:
     return np.r_[kept, ranked[~np.isin(ranked, kept)]]
 
 
-def _charts(training: Training, coordinates: Floats, sweep: Floats, threshold: float) -> Iterator[Chart]:
-    telling = np.argsort(-class_shares(coordinates, training.labels))
+def _charts(training: TrainingData, coordinates: Floats, sweep: Floats, threshold: float) -> Iterator[Chart]:
+    telling = np.argsort(-class_shares(coordinates, training.groups.labels))
     first, second = coordinates[:, np.resize(telling, 2)].T
     yield Chart(
         "panel",
         "Supervised embedding",
         "Each dot is a sample. The classes were pushed apart on purpose, so their separation proves nothing.",
-        pd.DataFrame({"Coordinate 1": first, "Coordinate 2": second, "Class": training.classes[training.labels]}),
+        pd.DataFrame({"Coordinate 1": first, "Coordinate 2": second, "Class": training.groups.of_samples}),
         kind="scatter",
     )
     variances = np.linalg.eigvalsh(training.standardised @ training.standardised.T)[::-1]
@@ -121,6 +121,6 @@ def _charts(training: Training, coordinates: Floats, sweep: Floats, threshold: f
         "panel",
         "Correlation threshold",
         "A gene is dropped if it follows a better one this closely; the dashed line is the threshold used.",
-        pd.DataFrame({"Spearman threshold": THRESHOLDS, "AUC on inner folds": sweep}),
+        pd.DataFrame({"Spearman threshold": THRESHOLDS, f"{training.outcome.words.score} on inner folds": sweep}),
         chosen=threshold,
     )

@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 import torch
 
-from markerloom.engine.arrays import Flags, Floats, Ints
-from markerloom.engine.features import Gene, gene_values, training_means
+from markerloom.engine.core.arrays import Flags, Floats, Ints
+from markerloom.engine.core.edges import Edges, edge_table
 from markerloom.engine.knowledge.layers import PREDICTED
-from markerloom.engine.methods.base import Chart, Evidence, Recipe, Removal, Selection
+from markerloom.engine.methods.base import Chart, Evidence, Recipe, Selection
 from markerloom.engine.methods.registry import SupernodeSettings
+from markerloom.engine.models.removal import Removal
 from markerloom.engine.networks.coexpression import build_layers
-from markerloom.engine.networks.edges import Edges, edge_table
 from markerloom.engine.networks.purify import purify
 from markerloom.engine.networks.spectral import Clustering, spectral_clusters
 from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
 from markerloom.engine.nn.link_prediction import LinkModel, learn_links, predict_links
 from markerloom.engine.nn.pooling import PoolingClassifier, train_pooling
+from markerloom.engine.preparation.features import Gene, gene_values, training_means
+from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.aggregation import relative_ranks, rho
 from markerloom.engine.ranking.evaluators import evaluate_genes
-from markerloom.engine.training import Training
 
 FEWEST_OF_A_CLUSTER = 3
 
@@ -37,9 +38,12 @@ class GeneGraph:
 
 
 @with_cpu_fallback
-def select(training: Training, recipe: Recipe, settings: SupernodeSettings) -> Selection:
+def select(training: TrainingData, recipe: Recipe, settings: SupernodeSettings) -> Selection:
     device = choose_device(recipe.device)
-    x, labels = torch.as_tensor(training.standardised, device=device), torch.as_tensor(training.labels, device=device)
+    x, labels = (
+        torch.as_tensor(training.standardised, device=device),
+        torch.as_tensor(training.groups.labels, device=device),
+    )
     with repeatable(recipe.seed, device):
         graph = build_graph(training, x, labels, recipe, settings)
         edges = Edges.union(graph.layers.values())
@@ -60,7 +64,7 @@ def select(training: Training, recipe: Recipe, settings: SupernodeSettings) -> S
     model = SupernodeModel(
         network,
         [training.gene(c) for c in columns],
-        training.spreads[columns],
+        training.scales[columns],
         np.argsort(places),
         clusters[supernodes],
     )
@@ -74,7 +78,7 @@ def select(training: Training, recipe: Recipe, settings: SupernodeSettings) -> S
 
 
 def build_graph(
-    training: Training, x: torch.Tensor, labels: torch.Tensor, recipe: Recipe, settings: SupernodeSettings
+    training: TrainingData, x: torch.Tensor, labels: torch.Tensor, recipe: Recipe, settings: SupernodeSettings
 ) -> GeneGraph:
     rng = np.random.default_rng(recipe.seed)
     ranks = relative_ranks(torch.stack(list(evaluate_genes(x, labels, recipe.seed).values())))
@@ -108,13 +112,13 @@ class SupernodeModel:
 
     network: PoolingClassifier
     genes: list[Gene]
-    spreads: Floats
+    scales: Floats
     places: Ints
     clusters: Ints
 
-    def class_scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
+    def scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
         device = self.network.embedding.device
-        standardised = (gene_values(x, self.genes) - training_means(self.genes)) / self.spreads
+        standardised = (gene_values(x, self.genes) - training_means(self.genes)) / self.scales
         values = torch.as_tensor(standardised, device=device)
         present = None if removed is None else torch.as_tensor(~removed, device=device).expand_as(values).contiguous()
         with torch.no_grad():
@@ -126,12 +130,12 @@ class SupernodeModel:
 
 
 def _charts(graph: GeneGraph) -> Iterator[Chart]:
-    spreads = graph.clustering.spreads
+    inertias = graph.clustering.inertias
     yield Chart(
         "clusters",
         "Elbow plot",
         "More clusters always fit better; the dashed line marks the number used, where the gain levels off.",
-        pd.DataFrame({"Clusters": np.arange(1, len(spreads) + 1), "Spread within clusters": spreads}),
+        pd.DataFrame({"Clusters": np.arange(1, len(inertias) + 1), "Spread within clusters": inertias}),
         chosen=graph.clustering.labels.max() + 1,
     )
     if graph.links.reciprocal_rank is not None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from markerloom.engine.arrays import Floats, Texts
+from markerloom.engine.core.arrays import Floats, Texts
+from markerloom.engine.core.edges import Edges
 from markerloom.engine.knowledge.layers import COEXPRESSION, Layers
-from markerloom.engine.networks.edges import Edges
 
 PARTNERS = 5
 MIN_CORRELATION = 0.5

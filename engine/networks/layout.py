@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from markerloom.engine.arrays import Floats
+from markerloom.engine.core.arrays import Floats
 
 # The room, in pixels, that a node takes with its label underneath.
 CHARACTER_WIDTH, LABEL_MARGIN, NODE_HEIGHT = 9.0, 14.0, 54.0

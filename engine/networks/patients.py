@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from markerloom.engine.arrays import Floats, Ints
-from markerloom.engine.methods.base import PatientNetworks
+from markerloom.engine.core.arrays import Floats, Ints
+from markerloom.engine.networks.patient_networks import PatientNetworks
 from markerloom.engine.networks.sample_networks import Reference
-from markerloom.engine.training import Training
+from markerloom.engine.preparation.training_data import TrainingData
 
 EDGES_A_PATIENT = 30
 
@@ -27,17 +27,18 @@ def class_networks(changes: Changes, labels: Ints) -> Floats:
 
 
 def collect_patient_networks(
-    training: Training,
+    training: TrainingData,
     ends: Ints,
     changes: Changes,
     key_clusters: pd.DataFrame | None = None,
     partial: Floats | None = None,
 ) -> PatientNetworks:
-    """One pass over the blocks of significant changes; `ends` holds the edges' training columns.
+    """Summarise the blocks of significant changes in one pass.
 
-    `partial` holds the reference's partial correlations, where the changes are to those and not to plain ones.
+    `ends` holds the edges' training columns. `partial` holds the reference's partial correlations, where the changes
+    are to those and not to plain ones.
     """
-    samples = len(training.labels)
+    samples = len(training.groups.labels)
     strongest, edges = np.zeros((0, samples), np.float32), np.zeros((0, samples), int)
 
     def keeping_the_strongest() -> Changes:
@@ -49,7 +50,7 @@ def collect_patient_networks(
             strongest, edges = np.take_along_axis(values, best, 0), np.take_along_axis(numbers, best, 0)
             yield block, change
 
-    means = class_networks(keeping_the_strongest(), training.labels)
+    means = class_networks(keeping_the_strongest(), training.groups.labels)
     place, sample = np.nonzero(strongest)
     edge, change = edges[place, sample], strongest[place, sample].astype(float)
     reference = _plain_correlations(training, ends) if partial is None else partial
@@ -59,6 +60,6 @@ def collect_patient_networks(
     return PatientNetworks(ends, reference, means, pd.DataFrame(own), key_clusters)
 
 
-def _plain_correlations(training: Training, ends: Ints) -> Floats:
+def _plain_correlations(training: TrainingData, ends: Ints) -> Floats:
     genes, positions = np.unique(ends, return_inverse=True)
     return Reference.of(training.reference[:, genes]).correlations(positions.reshape(2, -1))

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from markerloom.engine.networks.edges import Edges
+from markerloom.engine.core.edges import Edges
 
 
 def purify(edges: Edges, energy: float, device: torch.device) -> Edges:

@@ -7,8 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from markerloom.engine.arrays import Flags, Floats, Ints
-from markerloom.engine.networks.update import Test, change_cutoff, correlation_change, deviations, factors
+from markerloom.engine.core.arrays import Flags, Floats, Ints
+from markerloom.engine.preparation.correlation_change import (
+    Test,
+    change_cutoff,
+    correlation_change,
+    deviations,
+    factors,
+)
 
 CONDITIONING_GENES = 5
 # Edges are taken a block at a time: small enough for the CPU's cache, or large enough to fill a GPU.
@@ -16,7 +22,7 @@ _BLOCK_CELLS = {"cpu": 1 << 17, "cuda": 1 << 25}
 
 
 def informative_genes(reference: Floats) -> Flags:
-    """Not constant in the reference, nor at one value, such as zero, in most of it."""
+    """Mark the genes that are not at one value, such as zero, in most of the reference."""
     return (reference == np.median(reference, axis=0)).mean(axis=0) <= 0.5
 
 

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import torch
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
 from torch import Tensor
 
-from markerloom.engine.arrays import Floats, Ints
+from markerloom.engine.core.arrays import Floats, Ints
 
 FEWEST_CLUSTERS = 4
 MOST_CLUSTERS = 24
@@ -19,18 +22,18 @@ class Clustering:
     """Each gene's cluster, and the within-cluster sum of squares for 1, 2, 3... clusters."""
 
     labels: Ints
-    spreads: Floats
+    inertias: Floats
 
 
 def spectral_clusters(embeddings: Tensor, rng: np.random.Generator, clusters: int | None = None) -> Clustering:
     most = max(1, min(max(MOST_CLUSTERS, clusters or 0), len(embeddings) // 3))
-    coordinates = spectral_coordinates(embeddings, most)
-    options = [k_means(torch.nn.functional.normalize(coordinates[:, :k], dim=1), k, rng) for k in range(1, most + 1)]
-    spreads = torch.stack([_spread(embeddings, labels, k) for k, labels in enumerate(options, 1)]).cpu().numpy()
+    coordinates, points = spectral_coordinates(embeddings, most).cpu().numpy(), embeddings.cpu().numpy()
+    options = [_k_means(normalize(coordinates[:, :count]), rng) for count in range(1, most + 1)]
+    inertias = np.array([_inertia(points, labels) for labels in options])
     # The first few splits are so steep that they would always hold the elbow, leaving clusters of hundreds of genes.
     fewest = min(FEWEST_CLUSTERS, most)
-    chosen = options[min(clusters or fewest + elbow(spreads[fewest - 1 :]), most) - 1]
-    return Clustering(np.unique(chosen.cpu().numpy(), return_inverse=True)[1], spreads)
+    chosen = options[min(clusters or fewest + elbow(inertias[fewest - 1 :]), most) - 1]
+    return Clustering(chosen, inertias)
 
 
 def spectral_coordinates(embeddings: Tensor, count: int) -> Tensor:
@@ -46,20 +49,12 @@ def elbow(curve: Floats) -> int:
     return int(np.argmax(np.linspace(curve[0], curve[-1], len(curve)) - curve))
 
 
-def k_means(points: Tensor, clusters: int, rng: np.random.Generator) -> Tensor:
-    """The best of a few runs of Lloyd's algorithm, run together from mutually distant points of unit length."""
-    centres = points[torch.as_tensor(rng.integers(len(points), size=(_STARTS, 1)), device=points.device)]
-    for _ in range(clusters - 1):
-        farthest = (centres @ points.T).amax(1).argmin(1)
-        centres = torch.cat([centres, points[farthest][:, None]], 1)
-    for _ in range(_STEPS):
-        closeness, labels = (points @ centres.mT - centres.square().sum(2)[:, None] / 2).max(2)
-        members = points.new_zeros(_STARTS, clusters, len(points)).scatter_(1, labels[:, None], 1)
-        centres = members @ points / members.sum(2, keepdim=True).clamp_min(1)
-    return labels[closeness.sum(1).argmax()]
+def _k_means(points: Floats, rng: np.random.Generator) -> Ints:
+    """Return labels from 0 for as many clusters as the points have dimensions, or as there are distinct points."""
+    count = min(points.shape[1], len({point.tobytes() for point in points.round(3) + 0.0}))
+    means = KMeans(count, n_init=_STARTS, max_iter=_STEPS, random_state=int(rng.integers(2**31)))
+    return np.unique(means.fit_predict(points), return_inverse=True)[1]
 
 
-def _spread(points: Tensor, labels: Tensor, clusters: int) -> Tensor:
-    members = torch.nn.functional.one_hot(labels, clusters).float()
-    centres = members.T @ points / members.sum(0)[:, None].clamp_min(1)
-    return (points - centres[labels]).square().sum()
+def _inertia(points: Floats, labels: Ints) -> float:
+    return float(np.square(points - pd.DataFrame(points).groupby(labels).mean().to_numpy()[labels]).sum())

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 
 type Select = Callable[[Any, Any, Any], Any]
 
@@ -19,7 +19,7 @@ _ONE_SEED_AT_A_TIME = threading.RLock()
 
 
 def choose_device(requested: str) -> torch.device:
-    """`auto` is the GPU where there is one, else the CPU."""
+    """Return the requested device, where `auto` is the GPU if there is one and else the CPU."""
     if requested == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     if requested == "cuda" and not torch.cuda.is_available():
@@ -49,7 +49,7 @@ def with_cpu_fallback(select: Select) -> Select:
 
 @contextmanager
 def repeatable(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch and give it one thread (see `engine.parallel`), then leave both as the caller had them."""
+    """Seed torch and give it one thread (see `core.parallel`), then leave both as the caller had them."""
     with _ONE_SEED_AT_A_TIME, torch.random.fork_rng([device] if device.type == "cuda" else []):
         threads = torch.get_num_threads()
         torch.set_num_threads(1)

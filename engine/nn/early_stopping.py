@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from markerloom.engine.nn.patient_graphs import PatientGraphs
 
-BATCH = 32
 LEARNING_RATE = 0.001
 # In steps, not epochs, since an epoch of a small cohort is only a step or two.
 PATIENCE = 40
@@ -15,20 +14,19 @@ FEWEST_STEPS_BETWEEN_CHECKS = 5
 
 
 def train_epoch(model: nn.Module, optimiser: torch.optim.Optimizer, graphs: PatientGraphs, labels: Tensor) -> int:
-    """Returns the number of steps. The model's output needs a `loss(labels, class_weights)`."""
+    """Train for one pass, and return the number of steps. The model's output needs a `loss(labels, class_weights)`."""
     model.train()
     weights = balanced_weights(labels)
     # Shuffled once, so that each batch is a slice and no step copies an index to the device.
-    order, steps = torch.randperm(len(graphs)), -(-len(graphs) // BATCH)
-    graphs, labels = graphs[order], labels[order]
-    for step in range(steps):
-        batch = slice(step * len(graphs) // steps, (step + 1) * len(graphs) // steps)
-        output = model(graphs[batch])
-        loss = output.loss(labels[batch], nn.functional.pad(weights, (0, output.scores.shape[-1] - len(weights))))
+    order = torch.randperm(len(graphs))
+    batches, labels = graphs[order].batches(), labels[order]
+    for rows, batch in batches:
+        output = model(batch)
+        loss = output.loss(labels[rows], nn.functional.pad(weights, (0, output.scores.shape[-1] - len(weights))))
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    return steps
+    return len(batches)
 
 
 def balanced_weights(labels: Tensor) -> Tensor:
@@ -38,11 +36,11 @@ def balanced_weights(labels: Tensor) -> Tensor:
 def predict(model: nn.Module, graphs: PatientGraphs) -> Tensor:
     model.eval()
     with torch.no_grad():
-        return torch.cat([model(graphs[start : start + BATCH]).probabilities for start in range(0, len(graphs), BATCH)])
+        return torch.cat([model(batch).probabilities for _, batch in graphs.batches()])
 
 
 def train(model: nn.Module, graphs: PatientGraphs, labels: Tensor, held_back: Tensor, epochs: int) -> list[float]:
-    """Leaves the model as it was at its best, and returns the loss on the `held_back` rows at each check."""
+    """Train the model, leave it at its best, and return the loss on the `held_back` rows at each check."""
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
     taught, checked = (graphs[~held_back], labels[~held_back]), (graphs[held_back], labels[held_back])
     weights = balanced_weights(checked[1])[checked[1]]

@@ -7,7 +7,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from markerloom.engine.nn.patient_graphs import PatientGraphs, PooledGraphs, with_neighbours
+from markerloom.engine.nn.geometric import Batch, global_add_pool, global_max_pool, global_mean_pool
+from markerloom.engine.nn.patient_graphs import PooledGraphs, batch_adjacency, with_neighbours
 from markerloom.engine.nn.truncated_pooling import Assignment, TruncatedAssignment, Truncation
 
 Attention = Literal["global", "local"]
@@ -23,7 +24,7 @@ def level_sizes(genes: int) -> list[int]:
 
 
 def linear(inputs: int, outputs: int) -> nn.Linear:
-    """Started so that a signal keeps its size through a ReLU; training is too short to regrow it."""
+    """Return a linear layer that keeps a signal's size through a ReLU; training is too short to regrow it."""
     layer = nn.Linear(inputs, outputs)
     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
     nn.init.zeros_(layer.bias)
@@ -45,11 +46,11 @@ def classifier(inputs: int, classes: int) -> nn.Sequential:
 class GeneEmbedding(nn.Module):
     """A node is its gene's centred expression times a learned vector, which says which gene it is."""
 
-    def __init__(self, leanings: Tensor) -> None:
-        """`leanings`, shaped (genes, classes), says how strongly high expression speaks for each class."""
+    def __init__(self, class_affinities: Tensor) -> None:
+        """`class_affinities`, shaped (genes, classes), says how strongly high expression speaks for each class."""
         super().__init__()
-        directions = torch.randn(leanings.shape[1], WIDTH)
-        start = leanings.cpu() @ directions
+        directions = torch.randn(class_affinities.shape[1], WIDTH)
+        start = class_affinities.cpu() @ directions
         start = start / start.square().mean().sqrt().clamp_min(1e-6)
         self.vectors = nn.Parameter(3 * start + torch.randn_like(start))
 
@@ -69,10 +70,13 @@ class AttentionReadout(nn.Module):
         """From the output of `with_neighbours` to each graph's vector and its nodes' weights."""
         own, scores = nodes[..., :WIDTH], self.score(nodes)
         if self.whole_graph is not None:
-            scores = scores + self.whole_graph(torch.cat([own.amax(1), own.mean(1)], 1))[:, None]
+            scores = (
+                scores
+                + self.whole_graph(torch.cat([global_max_pool(own, None), global_mean_pool(own, None)], 1))[:, None]
+            )
         # Without a bend before the mean, the whole graph's term would cancel in the softmax.
         weights = nn.functional.leaky_relu(scores, 0.2).mean(2).softmax(1)
-        return (weights[:, None] @ own)[:, 0], weights
+        return global_add_pool(weights[..., None] * own, None), weights
 
 
 class SoftMask(nn.Module):
@@ -117,10 +121,10 @@ class Output:
 class HierarchicalNetwork(nn.Module):
     """Three blocks that convolve, pool, read out and classify, then a last convolution and a final classifier."""
 
-    def __init__(self, leanings: Tensor, truncation: Truncation, attention: Attention, mask: bool) -> None:
+    def __init__(self, class_affinities: Tensor, truncation: Truncation, attention: Attention, mask: bool) -> None:
         super().__init__()
-        genes, classes = leanings.shape
-        self.embedding = GeneEmbedding(leanings)
+        genes, classes = class_affinities.shape
+        self.embedding = GeneEmbedding(class_affinities)
         self.convolutions = nn.ModuleList(convolution() for _ in range(BLOCKS + 1))
         self.assignments = nn.ModuleList(TruncatedAssignment(WIDTH, size, truncation) for size in level_sizes(genes))
         self.readouts = nn.ModuleList(AttentionReadout(attention) for _ in range(BLOCKS + 1))
@@ -128,9 +132,9 @@ class HierarchicalNetwork(nn.Module):
         self.final_classifier = classifier((BLOCKS + 1) * WIDTH, classes)
         self.mask = SoftMask() if mask else None
 
-    def forward(self, graphs: PatientGraphs, present: Tensor | None = None) -> Output:
-        adjacency = graphs.adjacency(present)
-        genes = with_neighbours(self.embedding(graphs.values), adjacency)
+    def forward(self, batch: Batch, present: Tensor | None = None) -> Output:
+        adjacency = batch_adjacency(batch, present)
+        genes = with_neighbours(self.embedding(batch.x.view(batch.num_graphs, -1)), adjacency)
         assignment = self.assignments[0](genes, present)
         pooled = PooledGraphs(adjacency, assignment.matrix)
         clusters = with_neighbours(self._pool(0, genes, assignment), pooled)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from markerloom.engine.arrays import Floats
-from markerloom.engine.networks.edges import Edges
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.core.edges import Edges
 from markerloom.engine.nn.multidimensional import MultidimensionalFilter, neighbour_means
 
 WIDTH = 32
@@ -70,13 +70,13 @@ class HeldOutRanker:
 
     def __init__(self, held_out: Edges, known: Edges, genes: int, device: torch.device) -> None:
         self.sources, self.targets = torch.as_tensor(np.hstack([held_out.ends, held_out.ends[::-1]]), device=device)
-        strangers = (known.dense(np.arange(genes)) == 0) & ~np.eye(genes, dtype=bool)
-        self.strangers = torch.as_tensor(strangers, device=device)[self.sources].float()
+        unlinked = (known.dense(np.arange(genes)) == 0) & ~np.eye(genes, dtype=bool)
+        self.unlinked = torch.as_tensor(unlinked, device=device)[self.sources].float()
 
     def mean(self, scores: Tensor) -> Tensor:
         """The mean reciprocal rank for scores shaped (sources, genes); a tie counts as half."""
         ahead = (scores - scores.gather(1, self.targets[:, None])).sign() + 1
-        return (1 / (1 + (ahead * self.strangers).sum(1) / 2)).mean()
+        return (1 / (1 + (ahead * self.unlinked).sum(1) / 2)).mean()
 
 
 def predict_links(embeddings: Tensor, known: Edges) -> Edges:

@@ -6,19 +6,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from markerloom.engine.networks.edges import Edges
-from markerloom.engine.nn.sparse import Pattern, Sparse
+from markerloom.engine.core.edges import Edges
+from markerloom.engine.nn.geometric import EdgeIndex
 
 
-def neighbour_means(layers: Sequence[Edges], genes: int, device: torch.device) -> Sparse:
-    """One block for each layer, so that a single sparse product propagates them all."""
+def neighbour_means(layers: Sequence[Edges], genes: int, device: torch.device) -> tuple[EdgeIndex, Tensor]:
+    """Return the entries and weights of a matrix that averages neighbours.
+
+    It has one block for each layer, so that a single sparse product propagates them all.
+    """
     ends = np.hstack([edges.ends + index * genes for index, edges in enumerate(layers)])
     rows, columns = np.hstack([ends, ends[::-1]])
     weights = np.tile(np.hstack([edges.weights for edges in layers]), 2)
     order, size = np.lexsort((columns, rows)), len(layers) * genes
-    positions = torch.as_tensor(np.stack([rows, columns])[:, order], dtype=torch.int32, device=device).contiguous()
+    positions = torch.as_tensor(np.stack([rows, columns])[:, order], device=device).contiguous()
     shares = torch.as_tensor((weights / np.bincount(rows, weights)[rows])[order], dtype=torch.float32, device=device)
-    return Sparse(Pattern(positions[0], positions[1], (size, size)), shares)
+    return EdgeIndex(positions, sparse_size=(size, size), sort_order="row").fill_cache_(), shares
 
 
 class MultidimensionalFilter(nn.Module):
@@ -36,10 +39,10 @@ class MultidimensionalFilter(nn.Module):
         self.attention = nn.Parameter(torch.eye(inputs) / width)
         self.combine = nn.Linear(layers * width, width)
 
-    def forward(self, features: Tensor, neighbours: Sparse) -> Tensor:
+    def forward(self, features: Tensor, neighbours: tuple[EdgeIndex, Tensor]) -> Tensor:
         """From (genes, inputs) to (genes, width)."""
         projected = (features @ self.theta).relu()
-        within = (neighbours @ projected.flatten(0, 1)).view_as(projected)
+        within = neighbours[0].matmul(projected.flatten(0, 1), neighbours[1]).view_as(projected)
         influence = ((self.attention @ self.theta).flatten(1) @ self.theta.flatten(1).T).softmax(1)
         across = (influence @ projected.flatten(1)).view_as(projected)
         mixed = torch.lerp(across, within, self.eta)

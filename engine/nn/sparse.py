@@ -3,7 +3,6 @@
 Torch's own gradients transpose the matrix at every step, or build it densely.
 """
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
-
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Sparse:
 
 def _sample(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     zeros = left.new_zeros(len(pattern.columns))
-    blank = torch.sparse_csr_tensor(pattern.row_starts, pattern.columns, zeros, pattern.shape, check_invariants=False)
+    blank = torch.sparse_csr_tensor(pattern.row_starts, pattern.columns, zeros, pattern.shape)
     return torch.sparse.sampled_addmm(blank, left, right.T).values()
 
 

@@ -48,7 +48,10 @@ class TruncatedAssignment(nn.Module):
         self.weight = nn.Parameter(torch.randn(clusters, 2 * width) / width**0.5)
 
     def forward(self, nodes: Tensor, present: Tensor | None = None) -> Assignment:
-        """`nodes` comes from `with_neighbours`; those not `present` join no cluster."""
+        """Assign nodes to clusters.
+
+        `nodes` comes from `with_neighbours`; those not `present` join no cluster.
+        """
         if self.is_vertical:
             # Otherwise the few longest vectors would join every cluster, and all clusters would be alike.
             nodes = nodes * (nodes.square().mean(2, keepdim=True) + 0.1).rsqrt()

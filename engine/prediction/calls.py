@@ -5,17 +5,19 @@ A sample's probabilities depend on that sample alone. The file's others can with
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Flags, Floats, Ints
-from markerloom.engine.features import Gene
-from markerloom.engine.panel import Panel
+from markerloom.engine.core.arrays import Flags, Floats, Ints
+from markerloom.engine.models.panel import Panel
+from markerloom.engine.models.resemblance import FEWEST_GENES
+from markerloom.engine.models.suitability import FEWEST_LANDMARKS
+from markerloom.engine.outcomes.classes.logistic import Logistic
+from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.prediction.common_scale import on_likeliest_scale
-from markerloom.engine.prediction.resemblance import FEWEST_GENES
-from markerloom.engine.prediction.suitability import FEWEST_LANDMARKS
-from markerloom.engine.runs.summary import NO_CALL
+from markerloom.engine.preparation.features import Gene
 
 TOO_CLOSE = "it is too close to call"
 UNKNOWN_SCALE = "it has no reference genes to show its scale, and no scale was stated"
@@ -62,20 +64,23 @@ def on_training_scale(panel: Panel, x: pd.DataFrame, symbols: pd.Series, genes: 
 
 
 def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series, scale_is_stated: bool = False) -> Calls:
-    """A sample with no genes that show its scale is called only if `scale_is_stated`."""
-    profile = panel.checked_profile()
+    """Call each sample, or say why not.
+
+    A sample with no genes that show its scale is called only if `scale_is_stated`.
+    """
+    profile, model = panel.checked_profile(), cast(Logistic, panel.model)
     values = on_training_scale(panel, x, symbols, profile.genes)
     landmarks = on_training_scale(panel, x, symbols, profile.landmarks)
     levels, faults = profile.examine(landmarks)
     measured = pd.DataFrame(values, columns=[gene.column for gene in profile.genes])
-    probabilities = panel.probabilities(measured)
+    probabilities = panel.predict(measured)
     calls, gaps = probabilities.argmax(axis=1), np.isnan(values)
-    levelled = panel.probabilities(measured.sub(np.nan_to_num(levels), axis="index")).argmax(axis=1)
+    levelled = panel.predict(measured.sub(np.nan_to_num(levels), axis="index")).argmax(axis=1)
     shows_scale, rescaled = ~np.isnan(levels), measured.copy()
     rescaled.loc[~shows_scale] = on_likeliest_scale(profile, values[~shows_scale])
     measured_landmarks = (~np.isnan(landmarks)).sum(axis=1)
     shows_kind = measured_landmarks >= FEWEST_GENES
-    is_clear, is_clear_rescaled = (_is_clear(each, calls) for each in (probabilities, panel.probabilities(rescaled)))
+    is_clear, is_clear_rescaled = (_is_clear(each, calls) for each in (probabilities, panel.predict(rescaled)))
 
     def reason(row: int) -> str:
         if gaps[row].mean() > MOST_MISSING:
@@ -94,9 +99,9 @@ def call_samples(panel: Panel, x: pd.DataFrame, symbols: pd.Series, scale_is_sta
 
     reasons = np.array([reason(row) for row in range(len(x))], dtype=object)
     table = pd.DataFrame(
-        {"sample": x.index, "call": np.where(reasons == "", np.array(panel.classes, object)[calls], NO_CALL)}
+        {"sample": x.index, "call": np.where(reasons == "", np.array(model.classes, object)[calls], NO_CALL)}
     )
-    table[[f"p_{name}" for name in panel.classes]] = np.where(gaps.all(axis=1, keepdims=True), np.nan, probabilities)
+    table[[f"p_{name}" for name in model.classes]] = np.where(gaps.all(axis=1, keepdims=True), np.nan, probabilities)
     table = table.assign(reason=reasons, missing_genes=gaps.sum(axis=1))
     unchecked = x.index[measured_landmarks < FEWEST_LANDMARKS].tolist()
     return Calls(table, _contributions(panel, measured, probabilities, x.index), unchecked)
@@ -109,10 +114,11 @@ def _is_clear(probabilities: Floats, calls: Ints) -> Flags:
 
 def _contributions(panel: Panel, measured: pd.DataFrame, probabilities: Floats, samples: pd.Index) -> pd.DataFrame:
     """Each feature's part in the log-odds of the likeliest class over the next, which start from the `baseline`."""
+    model = cast(Logistic, panel.model)
     runner_up, likeliest = np.argsort(probabilities, axis=1, kind="stable")[:, -2:].T
-    weights, classes, count = np.array(panel.weights), np.array(panel.classes, object), len(panel.features)
-    parts = panel.sharpness * panel.standardised(measured) * (weights[likeliest] - weights[runner_up])
-    at_the_means = panel.sharpness * np.array(panel.intercepts) + panel.log_priors
+    weights, classes, count = np.array(model.weights), np.array(model.classes, object), len(panel.features)
+    parts = model.inverse_temperature * panel.standardised(measured) * (weights[likeliest] - weights[runner_up])
+    at_the_means = model.inverse_temperature * np.array(model.intercepts) + model.log_priors
     return pd.DataFrame(
         {
             "sample": samples.repeat(count),

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from markerloom.engine.arrays import Floats
-from markerloom.engine.prediction.suitability import Profile
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.models.suitability import Profile
 
 FEWEST_SAMPLES = 5
 # Twice the log-likelihood that another scale must gain. It grows with the samples, as no real class is Gaussian.

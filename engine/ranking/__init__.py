@@ -1,1 +1,1 @@
-"""Scoring genes against the classes."""
+"""Scoring genes against the outcome."""

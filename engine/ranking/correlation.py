@@ -1,16 +1,11 @@
-"""Ranking genes by their correlation with each class."""
+"""Ranking genes by their correlation with the outcome."""
 
 import numpy as np
 
-from markerloom.engine.arrays import Floats, Ints
+from markerloom.engine.core.arrays import Floats, Ints
+from markerloom.engine.outcomes.base import Outcome
 
 _CELLS_AT_ONCE = 1 << 20
-
-
-def class_targets(labels: Ints) -> Floats:
-    """Standardised one-against-rest indicators, shaped (samples, classes)."""
-    indicators = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
-    return (indicators - indicators.mean(axis=0)) / indicators.std(axis=0)
 
 
 def class_means(values: Floats, labels: Ints) -> Floats:
@@ -19,9 +14,9 @@ def class_means(values: Floats, labels: Ints) -> Floats:
     return (members / members.sum(axis=0)).T.astype(values.dtype) @ values
 
 
-def class_correlations(standardised: Floats, labels: Ints) -> Floats:
-    """Genes by classes."""
-    return standardised.T @ class_targets(labels) / len(labels)
+def target_correlations(standardised: Floats, outcome: Outcome) -> Floats:
+    """Return correlations shaped (genes, targets)."""
+    return standardised.T @ outcome.targets / len(outcome)
 
 
 def f_statistics(values: Floats, labels: Ints) -> Floats:

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.feature_selection import RFE
 
-from markerloom.engine.arrays import Floats, Ints
-from markerloom.engine.logistic import logistic_estimator
+from markerloom.engine.core.arrays import Floats, Ints
+from markerloom.engine.outcomes.classes.logistic import logistic_estimator
 
 ONE_AT_A_TIME = 50
 

@@ -1,1 +1,1 @@
-"""Requests, run folders and the jobs that fill them."""
+"""A whole run or comparison, from its request to its folder."""

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.runs.folder import open_result
 
 _RUN_FILE = re.compile(r"\w+\.(json|tsv)")
@@ -19,7 +19,10 @@ def run_files(folder: Path) -> list[Path]:
 
 
 def pack(folder: Path) -> bytes:
-    """A damaged run is refused here, and not on the other computer."""
+    """Return a run's files as a zip.
+
+    A damaged run is refused here, and not on the other computer.
+    """
     result, buffer = open_result(folder), io.BytesIO()
     for name in result.table_names:
         result.table(name)
@@ -30,7 +33,10 @@ def pack(folder: Path) -> bytes:
 
 
 def unpack(path: Path, folder: Path) -> None:
-    """Only a run's own kinds of file are taken, and only by their bare names, so nothing can land elsewhere."""
+    """Extract a run's archive into `folder`.
+
+    Only a run's own kinds of file are taken, and only by their bare names, so nothing can land elsewhere.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             members = {info.filename.rpartition("/")[2]: info for info in archive.infolist()}

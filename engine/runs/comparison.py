@@ -11,20 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.arrays import Floats
-from markerloom.engine.fitting import fit_panel
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.design.folds import Fold
+from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.fitting import fit_panel
+from markerloom.engine.io.source import Source
 from markerloom.engine.methods.base import DEFAULT_SIZE, Recipe
 from markerloom.engine.methods.registry import find_method
+from markerloom.engine.outcomes.base import Outcome
 from markerloom.engine.runs.folder import write_comparison
 from markerloom.engine.runs.progress import READING, VALIDATING, Progress, Tracker
 from markerloom.engine.runs.request import Request
-from markerloom.engine.runs.study import Study, open_study
+from markerloom.engine.runs.study import Reader, Study, open_study
 from markerloom.engine.runs.summary import ComparisonSummary
-from markerloom.engine.task import Task
 from markerloom.engine.validation import baselines, curves
 from markerloom.engine.validation.cross_validation import FoldResult, device_used, fit_fold, score_fold, summarise
-from markerloom.engine.validation.folds import Fold
-from markerloom.engine.validation.interval import auc_interval, difference_interval
+from markerloom.engine.validation.interval import difference_interval, score_interval
 from markerloom.engine.validation.verdict import reason_to_withhold
 
 SHUFFLED = " on a shuffled network"
@@ -43,11 +45,15 @@ class Contender:
 
 
 def compare(
-    request: Request, methods: Sequence[str], out: Path, listener: Callable[[Progress], None]
+    request: Request,
+    methods: Sequence[str],
+    out: Path,
+    listener: Callable[[Progress], None],
+    read: Reader = Source.read,
 ) -> ComparisonSummary:
     tracker = Tracker(listener)
     tracker.report(READING)
-    with open_study(request.model_copy(update={"permutations": 0}), methods, out) as study:
+    with open_study(request.model_copy(update={"permutations": 0}), methods, out, read) as study:
         tracker.device = study.provenance.device
         contenders = _run(study, _recipes(study, methods), tracker)
         summary, tables = _summarise(study, methods, contenders)
@@ -60,15 +66,15 @@ def _summarise(
 ) -> tuple[ComparisonSummary, dict[str, pd.DataFrame]]:
     request, results = study.request, [result for contender in contenders for result in contender.results]
     task, folds = study.task, study.folds
-    aucs = {contender.name: np.array([result.auc for result in contender.results]) for contender in contenders}
+    by_fold = {contender.name: np.array([result.score for result in contender.results]) for contender in contenders}
     size = request.size or DEFAULT_SIZE
-    aucs[f"{size} random genes"] = baselines.random_panel_aucs(task, folds, size, request.seed).mean(axis=1)
+    by_fold[f"{size} random genes"] = baselines.random_panel_scores(task, folds, size, request.seed).mean(axis=1)
     if study.clinical is not None:
-        aucs["Clinical columns"] = baselines.clinical_aucs(task, folds, study.clinical)
+        by_fold["Clinical columns"] = baselines.clinical_scores(task, folds, study.clinical)
     folds_each = len(folds) // request.repeats
     tables = {
-        "scores": _score_table(task, contenders, aucs, folds_each),
-        "differences": _difference_table(aucs, folds_each),
+        "scores": _score_table(task, contenders, by_fold, folds_each),
+        "differences": _difference_table(by_fold, folds_each),
         "sizes": pd.concat(
             curves.mean_size_scores(c.sizes).assign(method=c.name) for c in contenders if c.name in methods
         ),
@@ -76,10 +82,12 @@ def _summarise(
     }
     study.provenance.device = device_used(study.provenance.device, results)
     best = next(c for name in tables["scores"]["method"] for c in contenders if c.name == name and name in methods)
-    doubt = reason_to_withhold(summarise(task, best.results, study.confounders), None, request)
+    doubt = reason_to_withhold(
+        summarise(task, best.results, study.confounders), None, request.picked_genes, task.outcome.chance
+    )
     summary = ComparisonSummary(
         methods=list(methods),
-        sentence=_conclusion(tables["scores"], tables["differences"], doubt),
+        sentence=_conclusion(task.outcome, tables["scores"], tables["differences"], doubt),
         **vars(study.provenance),
     )
     return summary, tables
@@ -103,12 +111,12 @@ def _run(study: Study, recipes: dict[str, Recipe], tracker: Tracker) -> list[Con
             partial(_final, study.task, recipe),
         ]
     tracker.expected, contenders = len(calls), []
-    with study.workers.run(calls) as outcomes:
+    with study.workers.run(calls) as fits:
         for name in recipes:
             finished = []
             for index in range(len(study.folds) + 1):
                 tracker.report(VALIDATING, f"{name}: {index} of {len(study.folds)} folds")
-                finished.append(next(outcomes))
+                finished.append(next(fits))
                 tracker.finished_fit()
             *folds, (panel, genes) = finished
             results, sizes, seconds = zip(*folds, strict=True)
@@ -120,7 +128,7 @@ def _fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, pd.DataFr
     start = time.perf_counter()
     fit = fit_fold(task, fold, recipe)
     seconds = time.perf_counter() - start
-    return score_fold(task, fold, fit), curves.size_scores(task, fold, fit, [curves.PANEL_CLASSIFIER]), seconds
+    return score_fold(task, fold, fit), curves.size_scores(task, fold, fit, with_rivals=False), seconds
 
 
 def _final(task: Task, recipe: Recipe) -> tuple[list[str], list[str]]:
@@ -128,11 +136,11 @@ def _final(task: Task, recipe: Recipe) -> tuple[list[str], list[str]]:
     return panel.names, panel.gene_names
 
 
-def _score_table(task: Task, contenders: Sequence[Contender], aucs: dict[str, Floats], folds: int) -> pd.DataFrame:
+def _score_table(task: Task, contenders: Sequence[Contender], by_fold: dict[str, Floats], folds: int) -> pd.DataFrame:
     rows = {
-        name: {"kind": "baseline", "auc": np.nanmean(scores)}
-        | dict(zip(("low", "high"), auc_interval(scores, folds, task.patients_by_class()), strict=True))
-        for name, scores in aucs.items()
+        name: {"kind": "baseline", task.outcome.words.key: np.nanmean(scores)}
+        | dict(zip(("low", "high"), score_interval(task, scores, folds), strict=True))
+        for name, scores in by_fold.items()
     }
     for contender in contenders:
         rows[contender.name] |= summarise(task, contender.results).model_dump(
@@ -145,13 +153,13 @@ def _score_table(task: Task, contenders: Sequence[Contender], aucs: dict[str, Fl
             "panel": ", ".join(contender.panel),
         }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method").reset_index()
-    return table.sort_values("auc", ascending=False, kind="stable")
+    return table.sort_values(task.outcome.words.key, ascending=False, kind="stable")
 
 
-def _difference_table(aucs: dict[str, Floats], folds: int) -> pd.DataFrame:
+def _difference_table(by_fold: dict[str, Floats], folds: int) -> pd.DataFrame:
     rows = [
-        (a, b, np.nanmean(aucs[a] - aucs[b]), *difference_interval(aucs[a] - aucs[b], folds))
-        for a, b in permutations(aucs, 2)
+        (a, b, np.nanmean(by_fold[a] - by_fold[b]), *difference_interval(by_fold[a] - by_fold[b], folds))
+        for a, b in permutations(by_fold, 2)
     ]
     return pd.DataFrame(rows, columns=["method", "against", "difference", "low", "high"])
 
@@ -161,12 +169,12 @@ def _overlap_table(contenders: Sequence[Contender]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "against", "shared_genes"])
 
 
-def _conclusion(scores: pd.DataFrame, differences: pd.DataFrame, doubt: str) -> str:
+def _conclusion(outcome: Outcome, scores: pd.DataFrame, differences: pd.DataFrame, doubt: str) -> str:
     methods = scores[scores["kind"] == "method"]
     best, lows = methods.iloc[0], differences.set_index(["method", "against"])["low"]
     level = [name for name in methods["method"][1:] if lows[best["method"], name] <= 0]
-    sentence = f"{best['method']} scored highest, with an AUC of {best['auc']:.2f}"
-    if best["low"] <= 0.5:
+    sentence = f"{best['method']} scored highest, with {outcome.words.scored(best[outcome.words.key])}"
+    if best["low"] <= outcome.chance:
         sentence += ", but its interval reaches down to chance, so no method has shown that it works"
     elif doubt:
         sentence += f", but {doubt}"

@@ -3,9 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from markerloom.engine.errors import joined
-from markerloom.engine.io.scale import SCALE_REPAIRS
-from markerloom.engine.logistic import REGULARISATION
+from markerloom.engine.core.errors import joined
+from markerloom.engine.data.scale import SCALE_REPAIRS
 from markerloom.engine.methods.registry import METHODS
 from markerloom.engine.runs.summary import Summary
 
@@ -76,15 +75,14 @@ def methods_paragraph(summary: Summary) -> str:
     request, cohort, scores, method = summary.request, summary.cohort, summary.validation, METHODS[summary.method]
     sizes = ", ".join(f"{count} {name}" for name, count in cohort.class_sizes.items())
     settings = ", ".join(f"{name} = {value}" for name, value in request.settings.items())
-    low, high = scores.auc_interval
+    words, (low, high) = summary.words, scores.score_interval
     sentences = [
         f"Expression of {cohort.features:,} features in {cohort.patients} patients (samples: {sizes}) was analysed "
         f"with Markerloom {summary.versions['markerloom']}, with '{request.label}' as the outcome.",
         SCALE_REPAIRS.get(cohort.scale, "").replace("Read the values", "Markerloom read the values"),
         f"A panel of {len(summary.panel)} {summary.unit} was selected by the method {method.name}"
         f"{' [4]' if method.source else ''}{f' ({settings})' if settings else ''}, with the size "
-        f"{'fixed beforehand' if request.size else 'left to the method'}, and fed to a balanced logistic regression "
-        f"(C = {REGULARISATION}) whose probabilities were calibrated on inner folds.",
+        f"{'fixed beforehand' if request.size else 'left to the method'}, and fed to {words.fitting}.",
         f"The samples with {request.reference} served as the reference group." if method.needs_reference else "",
         f"{', '.join(request.include)} were forced into the panel." if request.include else "",
         "The genes were chosen from a list of candidates." if request.candidates else "",
@@ -92,17 +90,17 @@ def methods_paragraph(summary: Summary) -> str:
         if request.prespecified and (request.include or request.candidates)
         else "",
         f"{', '.join(request.exclude)} were kept out of it." if request.exclude else "",
-        f"Every fitted step was repeated inside {scores.folds}-fold cross-validation, stratified by class and grouped "
-        f"by patient (repeats: {scores.repeats}; seed {request.seed}).",
-        f"The mean AUC was {scores.auc:.3f} (95% interval {low:.2f} to {high:.2f}, "
+        f"Every fitted step was repeated inside {scores.folds}-fold cross-validation, stratified by {words.strata} "
+        f"and grouped by patient (repeats: {scores.repeats}; seed {request.seed}).",
+        f"The mean {words.score} was {scores.score:.3f} (95% interval {low:.2f} to {high:.2f}, "
         f"allowing for refitting [1]) and the stability of the selection {scores.stability:.2f} [2].",
         summary.caveat,
     ]
     if verdict := summary.verdict:
         strata = f" within strata of {joined(verdict.within)}" if verdict.within else ""
         sentences.append(
-            f"The score was compared with {len(verdict.shuffled_aucs)} reruns on labels shuffled{strata} "
-            f"(p = {verdict.p_value:.2g}) and with {len(verdict.random_aucs)} random panels."
+            f"The score was compared with {len(verdict.shuffled_scores)} reruns on {words.shuffled} shuffled{strata} "
+            f"(p = {verdict.p_value:.2g}) and with {len(verdict.random_scores)} random panels."
         )
     sentences.append("Gene sets were tested for over-representation among the measured genes with GSEApy [3].")
     return " ".join(filter(None, sentences))

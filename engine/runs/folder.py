@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from markerloom.engine.errors import InputError
-from markerloom.engine.migration import migrated_summary, with_baseline
-from markerloom.engine.runs.summary import FORMAT_VERSION, NO_CALL, ComparisonSummary, Provenance, Summary
-from markerloom.engine.storage import new_folder, write_atomically, write_errors
-from markerloom.engine.tables import read_stored_table, table_types, to_tsv, write_tables
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.storage import new_folder, write_atomically, write_errors
+from markerloom.engine.core.tables import read_stored_table, table_types, to_tsv, write_tables
+from markerloom.engine.outcomes.words import NO_CALL
+from markerloom.engine.runs.migration import migrated_summary, with_baseline
+from markerloom.engine.runs.summary import FORMAT_VERSION, ComparisonSummary, Provenance, Summary
 
 SUMMARY_FILE = "summary.json"
 PANEL_FILE = "panel.json"
@@ -28,7 +29,7 @@ class Result[Described: Provenance]:
             stored = json.loads((folder / file).read_text(encoding="utf-8"))
             is_newer = stored["format_version"] > FORMAT_VERSION
             if not is_newer:
-                self.summary = shape(**migrated_summary(stored))
+                self.summary = shape.from_stored(migrated_summary(stored))
         except OSError, ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{folder} is not a run folder: its {file} is missing or damaged.") from None
         if is_newer:
@@ -111,7 +112,10 @@ def write_run(folder: Path, summary: Summary, panel_json: str, tables: Mapping[s
 
 
 def write_verdict(folder: Path, summary: Summary, panel_json: str) -> None:
-    """The summary comes last, so that a run which is stopped in between is judged again."""
+    """Add the verdict to a run's folder.
+
+    The summary comes last, so that a run which is stopped in between is judged again.
+    """
     write_atomically(folder / PANEL_FILE, panel_json)
     if summary.withheld:
         predictions = _without_calls(read_stored_table(folder, "predictions"), summary.withheld)
@@ -122,8 +126,8 @@ def write_verdict(folder: Path, summary: Summary, panel_json: str) -> None:
 def write_comparison(folder: Path, summary: ComparisonSummary, tables: Mapping[str, pd.DataFrame]) -> None:
     with new_folder(folder) as draft:
         write_tables(draft, tables)
-        (draft / COMPARISON_FILE).write_text(summary.model_dump_json(indent=2), encoding="utf-8")
+        (draft / COMPARISON_FILE).write_text(summary.to_json(), encoding="utf-8")
 
 
 def _write_summary(folder: Path, summary: Summary) -> None:
-    write_atomically(folder / SUMMARY_FILE, summary.model_dump_json(indent=2))
+    write_atomically(folder / SUMMARY_FILE, summary.to_json())

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from markerloom.engine.design.folds import Fold
+from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.fitting import Fit
 from markerloom.engine.explain.survival import survival_table
-from markerloom.engine.fitting import Fit
 from markerloom.engine.prediction.calls import call_samples
 from markerloom.engine.runs.study import Study
-from markerloom.engine.task import Task
-from markerloom.engine.validation.folds import Fold
 
 type Tables = dict[str, pd.DataFrame]
 
@@ -19,10 +19,10 @@ def fold_tables(task: Task, fold: Fold, fit: Fit) -> Tables:
     """The calls on a fold's held-out samples, and where they lie among the classes in that fold's own panel."""
     panel, x = fit.panel, task.frame(fold.test).set_axis(pd.Index(task.samples[fold.test], name="sample"))
     calls = call_samples(panel, x, pd.Series(dtype="str"), scale_is_stated=True)
-    calls.table.insert(1, "class", task.classes[task.labels[fold.test]])
+    calls.table.insert(1, "class", task.outcome.groups.of_samples[fold.test])
     names = pd.Index(panel.names, name="feature")
-    trained = pd.DataFrame((fit.selection.values[:, : len(names)] - panel.centres) / panel.spreads, columns=names)
-    by_class = trained.groupby(pd.Series(task.classes[fit.training.labels], name="class"))
+    trained = pd.DataFrame(panel.model.standardised(fit.selection.values[:, : len(names)]), columns=names)
+    by_class = trained.groupby(pd.Series(fit.training.groups.of_samples, name="class"))
     ranges = {"low": by_class.quantile(0.1).stack(), "high": by_class.quantile(0.9).stack()}
     values = pd.DataFrame(panel.standardised(x), x.index, names).stack()
     return {

@@ -17,17 +17,18 @@ import pandas as pd
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from markerloom.engine.errors import InputError
-from markerloom.engine.panel import Panel
-from markerloom.engine.parallel import Pool
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.parallel import Pool
+from markerloom.engine.core.storage import remove_drafts, write_atomically, write_errors
+from markerloom.engine.design.folds import Fold
+from markerloom.engine.explain.charts import ChartNote
+from markerloom.engine.models.panel import Panel
+from markerloom.engine.outcomes.registry import OUTCOMES
 from markerloom.engine.runs.folder import journal_folder
-from markerloom.engine.runs.summary import ChartNote
-from markerloom.engine.storage import remove_drafts, write_atomically, write_errors
 from markerloom.engine.validation.cross_validation import FoldResult
-from markerloom.engine.validation.folds import Fold
 
 # The only classes that a stored fit may name, so that reading one can run no code.
-_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (ChartNote, Fold, FoldResult, Panel)}
+_CLASSES: dict[str, Any] = {kind.__name__: kind for kind in (ChartNote, Fold, FoldResult, Panel, *OUTCOMES.values())}
 
 
 class Journal:
@@ -38,7 +39,7 @@ class Journal:
         self._turns: Counter[str] = Counter()
 
     @contextlib.contextmanager
-    def run[Outcome](self, calls: Iterable[partial[Outcome]]) -> Iterator[Iterator[Outcome]]:
+    def run[Result](self, calls: Iterable[partial[Result]]) -> Iterator[Iterator[Result]]:
         started: deque[tuple[Path, Any]] = deque()
 
         def unfinished() -> Iterator[partial[Any]]:
@@ -49,17 +50,17 @@ class Journal:
                 # A finished call leaves a blank in the queue, which keeps the results in order.
                 yield call if earlier is None else partial(bool)
 
-        def recorded(outcomes: Iterator[Any]) -> Iterator[Outcome]:
-            for outcome in outcomes:
+        def recorded(results: Iterator[Any]) -> Iterator[Result]:
+            for result in results:
                 file, earlier = started.popleft()
                 if earlier is None:
-                    write_atomically(file, text := json.dumps(outcome, default=_encode), durable=False)
+                    write_atomically(file, text := json.dumps(result, default=_encode), durable=False)
                     # New results are read back too, so that a resumed run cannot differ from an unbroken one.
                     earlier = json.loads(text, object_hook=_decode)
                 yield earlier
 
-        with self.pool.run(unfinished()) as outcomes:
-            yield recorded(outcomes)
+        with self.pool.run(unfinished()) as results:
+            yield recorded(results)
 
 
 @contextlib.contextmanager
@@ -89,7 +90,7 @@ def journal_for(out: Path, identity: str) -> Iterator[Path]:
 
 
 def _stored(file: Path) -> Any:
-    """None where the fit was not finished, or its file did not survive."""
+    """Return a finished fit, or None where it was not finished or its file did not survive."""
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         return json.loads(file.read_bytes(), object_hook=_decode)
     return None

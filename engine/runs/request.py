@@ -1,14 +1,12 @@
 """Everything a user decides about a run."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
-from markerloom.engine.cohort import Cohort
-from markerloom.engine.errors import invalid_setting
-from markerloom.engine.io.reader import checksum, cohort_files, read_cohort
-from markerloom.engine.io.scale import Scale
+from markerloom.engine.core.errors import invalid_setting, joined
+from markerloom.engine.data.design import Design
+from markerloom.engine.io.source import Source
 from markerloom.engine.methods.registry import DEFAULT_METHOD, find_method
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -16,44 +14,16 @@ DEFAULT_FOLDS = 5
 DEFAULT_REPEATS = 3
 
 
-class Source(BaseModel, frozen=True, extra="forbid"):
-    """The files of a cohort."""
+class Request(Design, frozen=True):
+    """A design, with the files that it is about and the way to search them."""
 
-    expression: str
-    samples: str | None = None
-    platform: str | None = None
-    scale: Scale | None = None
-    name: str | None = None
-
-    def read(self) -> Cohort:
-        cohort = read_cohort(self.expression, self.samples, self.platform, scale=self.scale)
-        return replace(cohort, name=self.name or cohort.name)
-
-    def checksums(self) -> dict[str, str]:
-        """SHA-256 of each file, by its role."""
-        return {
-            role: checksum(path) for role, path in cohort_files(self.expression, self.samples, self.platform).items()
-        }
-
-
-class Request(BaseModel, frozen=True, extra="forbid"):
     source: Source
     network: str | None = None
     gene_sets: list[str] = []
     candidates: str | None = None
-    label: str | None = None
-    stages: Literal["numbered", "early-late"] | None = None
-    drop: list[str] = []
-    merge: dict[str, str] = {}
-    positive: str | None = None
-    clinical: list[str] = []
-    batch: list[str] = []
-    not_batch: list[str] = []
     include: list[str] = []
     exclude: list[str] = []
     prespecified: bool = False
-    patient: str | None = None
-    reference: str | None = None
     method: str = DEFAULT_METHOD
     settings: dict[str, Any] = {}
     size: int | None = Field(default=None, ge=1, le=200)
@@ -64,6 +34,15 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     device: Device = "auto"
     scheduler: str | None = None
     workers: int | None = Field(default=None, ge=1, le=256)
+
+    @property
+    def picked_genes(self) -> str:
+        """Name the genes that the user chose without saying that it was before seeing the samples.
+
+        No shuffle can undo such a choice.
+        """
+        kinds = {"the forced genes": self.include, "the candidates": self.candidates}
+        return "" if self.prespecified else joined([kind for kind, given in kinds.items() if given])
 
     @classmethod
     def checked(cls, **values: Any) -> Request:

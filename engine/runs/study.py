@@ -1,6 +1,6 @@
 """A request made ready to compute: its task, folds and recipe, all checked before the first fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,33 +12,36 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.cohort import Cohort
-from markerloom.engine.confounders import find_confounders
-from markerloom.engine.errors import InputError, joined, quoted
+from markerloom.engine.core.errors import InputError, joined, quoted
+from markerloom.engine.core.limits import check_memory, memory_errors
+from markerloom.engine.core.parallel import Cluster, Pool, Workers
+from markerloom.engine.data.cohort import Cohort
+from markerloom.engine.design.annotations import suggested_reference
+from markerloom.engine.design.building import build_task, clinical_table, only_outcome
+from markerloom.engine.design.confounders import find_confounders
+from markerloom.engine.design.folds import Fold, draw_folds
+from markerloom.engine.design.strata import Strata
+from markerloom.engine.design.task import Task
 from markerloom.engine.explain.survival import follow_up
 from markerloom.engine.io.gene_lists import library_files, read_gene_list, read_libraries
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
+from markerloom.engine.io.source import Source
 from markerloom.engine.knowledge.layers import Layers, bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
-from markerloom.engine.limits import check_memory, memory_errors
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.methods.registry import find_method
-from markerloom.engine.outcome import build_task, check_reference, clinical_table, only_outcome, positive_class
-from markerloom.engine.parallel import Cluster, Pool, Workers
-from markerloom.engine.runs.cohorts import read_source
+from markerloom.engine.methods.registry import Method, find_method
+from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.runs.folder import awaits_verdict
 from markerloom.engine.runs.journal import Journal, journal_for
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.summary import CohortNote, Provenance
-from markerloom.engine.task import Task
-from markerloom.engine.training import Training
-from markerloom.engine.validation.folds import Fold, draw_folds
-from markerloom.engine.validation.strata import Strata
 
 PACKAGES = ("markerloom", "numpy", "pandas", "scipy", "scikit-learn", "torch", "torch-geometric", "gseapy")
 # A fit holds its training part, a prepared copy and a standardised one.
 _COPIES_FOR_A_FIT = 4
+
+type Reader = Callable[[Source], Cohort]
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,6 @@ class Study:
 
     provenance: Provenance
     task: Task
-    positive: int | None
     confounders: list[Strata]
     clinical: pd.DataFrame | None
     follow_up: pd.DataFrame | None
@@ -62,21 +64,22 @@ class Study:
 
 
 @contextmanager
-def open_study(request: Request, methods: Sequence[str], out: Path) -> Iterator[Study]:
+def open_study(request: Request, methods: Sequence[str], out: Path, read: Reader) -> Iterator[Study]:
     """Claim `out`. If the block does not finish, the next study of the same request and files reuses its fits."""
     with memory_errors("the run"), ExitStack() as stack:
-        cohort = read_source(request.source)
+        cohort = read(request.source)
         label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
         request = request.model_copy(update={"label": label})
         check_memory((_COPIES_FOR_A_FIT + 1) * 4 * cohort.expression.size, f"a run on {cohort.name}")
         task = build_task(cohort, request)
-        positive, confounders = positive_class(task, request.positive), find_confounders(cohort, task, request)
+        confounders = find_confounders(cohort, task, request)
         folds = draw_folds(task, request.folds, request.repeats, request.seed)
         for method in methods:
-            check_reference(cohort, task, folds, request, find_method(method))
+            _check_reference(cohort, task, folds, request, find_method(method))
         recipe = _recipe(request, task, cohort)
         clinical, survival = clinical_table(cohort, task, request), follow_up(cohort.samples)
         provenance = Provenance(
+            outcome=task.outcome.kind,
             cohort=_describe(cohort, task, request, confounders),
             request=request,
             device="CPU",
@@ -96,9 +99,18 @@ def open_study(request: Request, methods: Sequence[str], out: Path) -> Iterator[
             # Asked of a worker, so that this process need not hold torch as well.
             with pool.run([partial(_torch_device, request.device)]) as answers:
                 (provenance.device,) = answers
-        yield Study(
-            provenance, task, positive, confounders, clinical, survival, recipe, folds, Journal(fits, pool), has_results
+        yield Study(provenance, task, confounders, clinical, survival, recipe, folds, Journal(fits, pool), has_results)
+
+
+def _check_reference(cohort: Cohort, task: Task, folds: Sequence[Fold], request: Request, method: Method) -> None:
+    """Refuse before any fit if some fold would lack the reference that the method needs."""
+    advice = "Choose a larger reference group, or more folds."
+    if request.reference is None:
+        suggested = suggested_reference(cohort.samples)
+        advice = (
+            f"This cohort suggests --reference {suggested}." if suggested else "Name it with --reference COLUMN=VALUE."
         )
+    method.check_reference(min(task.reference[fold.train].sum() for fold in folds), advice)
 
 
 def _recipe(request: Request, task: Task, cohort: Cohort) -> Recipe:
@@ -127,7 +139,7 @@ def _own_layers(file: Path, task: Task) -> Layers:
 
 def _forced_genes(request: Request, task: Task) -> tuple[str, ...]:
     forced = task.find_genes(request.include)
-    if forced and (unusable := sorted(set(forced) - set(Training.prepare(task).names))):
+    if forced and (unusable := sorted(set(forced) - set(TrainingData.prepare(task).names))):
         raise InputError(f"{quoted(unusable)} cannot be forced in, having one value or too many gaps in these samples.")
     return forced
 
@@ -152,9 +164,10 @@ def _torch_device(requested: str) -> str:
 def _describe(cohort: Cohort, task: Task, request: Request, confounders: Sequence[Strata]) -> CohortNote:
     files = {"network": request.network, "candidates": request.candidates} | library_files(request.gene_sets)
     factors = [name for strata in confounders for name in strata.associated]
+    groups = task.outcome.groups
     return CohortNote(
         name=cohort.name,
-        class_sizes=dict(zip(task.classes, np.bincount(task.labels[task.labelled]).tolist(), strict=True)),
+        class_sizes=dict(zip(groups.names, np.bincount(groups.labels[task.labelled]).tolist(), strict=True)),
         patients=len(np.unique(task.patients[task.labelled])),
         features=len(task.columns),
         scale=cohort.scale,

@@ -2,89 +2,25 @@
 
 import hashlib
 import json
-from typing import Literal
+from typing import Any, Self
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, field_validator
+from pydantic_core import to_json
 
-from markerloom.engine.io.scale import Scale
+from markerloom.engine.data.scale import Scale
+from markerloom.engine.explain.charts import ChartNote
+from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.outcomes.registry import OUTCOMES
+from markerloom.engine.outcomes.words import Words
 from markerloom.engine.runs.request import Request
+from markerloom.engine.validation.findings import Validation, Verdict, with_score_called
 
-FORMAT_VERSION = 2
-
-Finding = Literal["real", "generic", "clinical", "unclear", "chance", "confounded", "unjudged", "small"]
-NO_CALL = "no call"
-NO_SIGNAL = "the panel has not been shown to beat chance"
-
-
-class WithinStrata(BaseModel):
-    """The out-of-fold AUC among samples that are alike in these technical factors."""
-
-    factors: list[str]
-    auc: float
-    auc_interval: tuple[float, float]
-
-
-class Validation(BaseModel):
-    """Out-of-fold scores. `graph_auc` is that of the method's own graph network, where it has one.
-
-    `sensitivity` and `specificity` are those of the `positive` class. With none, `specificity` is the classes' mean.
-    """
-
-    folds: int
-    repeats: int
-    auc: float
-    auc_interval: tuple[float, float]
-    graph_auc: float | None
-    graph_auc_interval: tuple[float, float] | None
-    balanced_accuracy: float
-    accuracy: float
-    macro_f1: float
-    precision: float
-    recall: float
-    specificity: float
-    g_mean: float
-    majority_rate: float
-    stability: float
-    positive: str | None = None
-    sensitivity: float | None = None
-    clinical_auc: float | None = None
-    within_strata: list[WithinStrata] = []
-
-
-class Verdict(BaseModel):
-    """`within` names the technical factors in whose strata the labels were shuffled and scored."""
-
-    finding: Finding
-    sentence: str
-    p_value: float
-    shuffled_aucs: list[float]
-    random_aucs: list[float]
-    clinical_auc: float | None = None
-    within: list[str] = []
-
-
-class External(BaseModel):
-    """Scores of a frozen panel on another cohort. The AUC counts all scored samples, called or not."""
-
-    samples: int
-    auc: float
-    auc_interval: tuple[float, float]
-    called: float
-    accuracy_of_calls: float | None
-
-
-class ChartNote(BaseModel):
-    """Describes one of a method's own plots, whose points are in the table named here."""
-
-    table: str
-    page: str
-    title: str
-    reading: str
-    kind: str
-    chosen: float | None
+FORMAT_VERSION = 3
 
 
 class CohortNote(BaseModel):
+    """`class_sizes` counts the samples in each of the outcome's groups."""
+
     name: str
     class_sizes: dict[str, int]
     patients: int
@@ -99,11 +35,37 @@ class Provenance(BaseModel):
     """What it takes to make a result again."""
 
     format_version: int = FORMAT_VERSION
+    outcome: str = Classes.kind
     cohort: CohortNote
     request: Request
     device: str
     created: AwareDatetime
     versions: dict[str, str]
+
+    @field_validator("outcome")
+    @classmethod
+    def _is_registered(cls, kind: str) -> str:
+        return OUTCOMES[kind].kind
+
+    @property
+    def words(self) -> Words:
+        return OUTCOMES[self.outcome].words
+
+    @property
+    def chance(self) -> float:
+        """The score of a useless panel."""
+        return OUTCOMES[self.outcome].chance
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        key = OUTCOMES[stored.get("outcome", Classes.kind)].words.key
+        return cls(**_with_score_called(stored, key, "score"))
+
+    def to_json(self) -> str:
+        """Return the file's text, in which the score goes by its own name, such as `auc`."""
+        return to_json(
+            _with_score_called(self.model_dump(), "score", self.words.key), indent=2, inf_nan_mode="null"
+        ).decode()
 
     @property
     def identity(self) -> str:
@@ -143,3 +105,9 @@ class Summary(Provenance):
 class ComparisonSummary(Provenance):
     methods: list[str]
     sentence: str
+
+
+def _with_score_called(stored: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    return stored | {
+        part: with_score_called(stored[part], old, new) for part in ("validation", "verdict") if part in stored
+    }

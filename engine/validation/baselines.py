@@ -1,4 +1,4 @@
-"""What a panel has to beat besides shuffled labels: random genes, and clinical columns alone."""
+"""What a panel has to beat besides shuffled outcomes: random genes, and clinical columns alone."""
 
 from collections.abc import Sequence
 
@@ -6,45 +6,42 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder
 
-from markerloom.engine.arrays import Floats
-from markerloom.engine.features import gene_values
-from markerloom.engine.logistic import Logistic, logistic_estimator
-from markerloom.engine.task import UNLABELLED, Task
-from markerloom.engine.training import Training
-from markerloom.engine.validation.folds import Fold
-from markerloom.engine.validation.metrics import macro_auc
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.design.folds import Fold
+from markerloom.engine.design.task import Task
+from markerloom.engine.preparation.features import gene_values
+from markerloom.engine.preparation.training_data import TrainingData
 
 RANDOM_PANELS = 40
 
 
-def random_panel_aucs(task: Task, folds: Sequence[Fold], size: int, seed: int) -> Floats:
-    """Folds by panels of `size` genes drawn without looking at the data."""
+def random_panel_scores(task: Task, folds: Sequence[Fold], size: int, seed: int) -> Floats:
+    """Return scores shaped (folds, panels), for panels of `size` genes drawn without looking at the data."""
     rng = np.random.default_rng(seed)
     genes = pd.Index(pd.unique(task.names))
     # Each panel is a fixed order of preference, since a fold may be unable to use some genes.
     preferences = np.array([rng.permutation(len(genes)) for _ in range(RANDOM_PANELS)])
     scores = []
     for fold in folds:
-        training, held_out = Training.prepare(task.subset(fold.train)), task.frame(fold.test)
+        training, held_out = TrainingData.prepare(task.subset(fold.train)), task.frame(fold.test)
         for preference in preferences[:, genes.get_indexer(training.names)]:
             chosen = np.argpartition(preference, min(size, len(preference)) - 1)[:size]
-            model = Logistic.fit(training.values[:, chosen], training.labels)
+            model = training.outcome.fit(training.values[:, chosen])
             values = gene_values(held_out, [training.gene(index) for index in chosen])
-            scores.append(macro_auc(task.labels[fold.test], model.probabilities(values)))
+            scores.append(task.outcome[fold.test].score(model.predict(values)))
     return np.reshape(scores, (len(folds), RANDOM_PANELS))
 
 
-def clinical_aucs(task: Task, folds: Sequence[Fold], clinical: pd.DataFrame) -> Floats:
-    """Each fold's AUC for the panel's classifier on these columns, which are numbers or text, in the task's order."""
+def clinical_scores(task: Task, folds: Sequence[Fold], clinical: pd.DataFrame) -> Floats:
+    """Return each fold's score for the panel's model on these columns of numbers or text, in the task's order."""
     numbers = SimpleImputer(keep_empty_features=True)
     categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     prepare = make_column_transformer((numbers, make_column_selector(dtype_include="number")), remainder=categories)
-    model, aucs = make_pipeline(prepare, StandardScaler(), logistic_estimator()), []
+    scores = []
     for fold in folds:
-        train = fold.train[task.labels[fold.train] != UNLABELLED]
-        model.fit(clinical.iloc[train], task.labels[train])
-        aucs.append(macro_auc(task.labels[fold.test], model.predict_proba(clinical.iloc[fold.test])))
-    return np.array(aucs)
+        train = fold.train[task.outcome.known[fold.train]]
+        model = task.outcome[train].fit(prepare.fit_transform(clinical.iloc[train]))
+        scores.append(task.outcome[fold.test].score(model.predict(prepare.transform(clinical.iloc[fold.test]))))
+    return np.array(scores)

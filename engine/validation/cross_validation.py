@@ -4,42 +4,45 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 from scipy.stats import rankdata
 
-from markerloom.engine.arrays import Floats, Ints
-from markerloom.engine.fitting import Fit, fit_panel
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.design.folds import Fold
+from markerloom.engine.design.strata import Strata
+from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.fitting import Fit, fit_panel
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.runs.summary import Validation, WithinStrata
-from markerloom.engine.task import Task
-from markerloom.engine.validation.folds import Fold
-from markerloom.engine.validation.interval import auc_interval, auc_interval_of_test_set, refitting_factor
-from markerloom.engine.validation.metrics import call_scores, confusion, macro_auc, nogueira_stability
-from markerloom.engine.validation.strata import Strata
+from markerloom.engine.outcomes.base import Outcome, Scored
+from markerloom.engine.validation.findings import Validation, WithinStrata
+from markerloom.engine.validation.interval import (
+    refitting_factor,
+    score_interval,
+)
+from markerloom.engine.validation.stability import nogueira_stability
 
 
 @dataclass(frozen=True)
 class FoldResult:
-    """The held-out samples' classes, and their probabilities by the panel and by the method's graph model.
+    """The held-out samples' outcomes, and their predictions by the panel and by the method's graph model.
 
     `candidates` is the number of genes or pairs that the panel was chosen from.
     """
 
     fold: Fold
-    labels: Ints
+    outcome: Outcome
     panel: list[str]
-    probabilities: Floats
-    graph_probabilities: Floats | None
+    predictions: Floats
+    graph_predictions: Floats | None
     candidates: int
     left_gpu: bool = False
 
     @property
-    def auc(self) -> float:
-        return macro_auc(self.labels, self.probabilities)
+    def score(self) -> float:
+        return self.outcome.score(self.predictions)
 
     @property
-    def graph_auc(self) -> float:
-        return np.nan if self.graph_probabilities is None else macro_auc(self.labels, self.graph_probabilities)
+    def graph_score(self) -> float:
+        return np.nan if self.graph_predictions is None else self.outcome.score(self.graph_predictions)
 
 
 def fit_fold(task: Task, fold: Fold, recipe: Recipe) -> Fit:
@@ -50,10 +53,10 @@ def score_fold(task: Task, fold: Fold, fit: Fit) -> FoldResult:
     held_out, graph_model = task.frame(fold.test), fit.selection.graph_model
     return FoldResult(
         fold=fold,
-        labels=task.labels[fold.test],
+        outcome=task.outcome[fold.test],
         panel=fit.panel.names,
-        probabilities=fit.panel.probabilities(held_out),
-        graph_probabilities=None if graph_model is None else softmax(graph_model.class_scores(held_out), axis=1),
+        predictions=fit.panel.predict(held_out),
+        graph_predictions=None if graph_model is None else fit.panel.model.link(graph_model.scores(held_out)),
         candidates=fit.selection.candidates or len(fit.training.names),
         left_gpu=fit.selection.left_gpu,
     )
@@ -68,56 +71,50 @@ def device_used(chosen: str, results: Sequence[FoldResult]) -> str:
     return f"{chosen}; its memory ran out, so {moved} of {len(results)} folds ran on the CPU" if moved else chosen
 
 
-def mean_auc(results: Sequence[FoldResult]) -> float:
-    return float(np.nanmean([result.auc for result in results]))
+def mean_score(results: Sequence[FoldResult]) -> float:
+    return float(np.nanmean([result.score for result in results]))
 
 
-def auc_within(strata: Strata, results: Sequence[FoldResult]) -> float:
+def score_within(strata: Strata, results: Sequence[FoldResult]) -> float:
+    """Return the mean score, comparing only samples of one stratum."""
     if not strata.factors:
-        return mean_auc(results)
+        return mean_score(results)
     # A fold may hold one sample of a stratum, so a repeat's folds are pooled. Their models differ, hence by rank.
-    repeats = [[r for r in results if r.fold.repeat == repeat] for repeat in range(results[-1].fold.repeat + 1)]
-    aucs = [
-        strata.auc(
-            np.concatenate([r.fold.test for r in folds]),
-            np.concatenate([r.labels for r in folds]),
-            np.vstack([(rankdata(r.probabilities, axis=0) - 0.5) / len(r.labels) for r in folds]),
-        )
-        for folds in repeats
-    ]
-    return float(np.mean(aucs))
+    scores = []
+    for repeat in range(results[-1].fold.repeat + 1):
+        folds = [result for result in results if result.fold.repeat == repeat]
+        ranked = [(r.outcome, (rankdata(r.predictions, axis=0) - 0.5) / len(r.outcome)) for r in folds]
+        outcome, ranks = folds[0].outcome.pooled(ranked)
+        scores.append(outcome.score_within(strata.of_rows(np.concatenate([r.fold.test for r in folds])), ranks))
+    return float(np.mean(scores))
 
 
-def pooled(results: Sequence[FoldResult]) -> tuple[Ints, Floats]:
-    """The labels and probabilities of all folds together."""
-    return np.concatenate([r.labels for r in results]), np.vstack([r.probabilities for r in results])
+def pooled(results: Sequence[FoldResult]) -> Scored[Outcome]:
+    """Return the outcomes and predictions of all folds together."""
+    return results[0].outcome.pooled([(result.outcome, result.predictions) for result in results])
 
 
-def summarise(
-    task: Task, results: Sequence[FoldResult], confounders: Sequence[Strata] = (), positive: int | None = None
-) -> Validation:
-    """`positive` is the class whose sensitivity and specificity are given."""
+def summarise(task: Task, results: Sequence[FoldResult], confounders: Sequence[Strata] = ()) -> Validation:
+    """Return the out-of-fold scores, overall and within the strata of each of the `confounders`."""
     repeats = results[-1].fold.repeat + 1
-    folds, patients = len(results) // repeats, task.patients_by_class()
-    labels, probabilities = pooled(results)
-    graph_aucs = np.array([result.graph_auc for result in results])
-    has_graph = results[0].graph_probabilities is not None
+    folds, (outcome, predictions) = len(results) // repeats, pooled(results)
+    graph_scores = np.array([result.graph_score for result in results])
+    has_graph = results[0].graph_predictions is not None
     candidates = round(np.mean([result.candidates for result in results]))
     return Validation(
         folds=folds,
         repeats=repeats,
-        auc=mean_auc(results),
-        auc_interval=auc_interval(np.array([result.auc for result in results]), folds, patients),
-        graph_auc=float(np.nanmean(graph_aucs)) if has_graph else None,
-        graph_auc_interval=auc_interval(graph_aucs, folds, patients) if has_graph else None,
+        score=mean_score(results),
+        score_interval=score_interval(task, np.array([result.score for result in results]), folds),
+        graph_score=float(np.nanmean(graph_scores)) if has_graph else None,
+        graph_score_interval=score_interval(task, graph_scores, folds) if has_graph else None,
         stability=nogueira_stability([result.panel for result in results], candidates),
-        positive=None if positive is None else task.classes[positive],
         within_strata=[_within(strata, results, folds) for strata in confounders],
-        **call_scores(confusion(labels, probabilities.argmax(axis=1), len(task.classes)), positive),
+        **outcome.metrics(predictions),
     )
 
 
 def _within(strata: Strata, results: Sequence[FoldResult], folds: int) -> WithinStrata:
-    auc, sizes = auc_within(strata, results), strata.compared()
-    interval = auc_interval_of_test_set(auc, sizes.clip(1), refitting_factor(folds)) if sizes.all() else (0, 1)
-    return WithinStrata(factors=list(strata.factors), auc=auc, auc_interval=interval)
+    outcome, score, sizes = strata.blocks.outcome, score_within(strata, results), strata.compared()
+    interval = outcome.interval(score, sizes.clip(1), refitting_factor(folds)) if sizes.all() else (outcome.worst, 1)
+    return WithinStrata(factors=list(strata.factors), score=score, score_interval=interval)

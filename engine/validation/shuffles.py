@@ -1,30 +1,31 @@
-"""The permutation test: the whole validation again, on shuffled labels."""
+"""The permutation test: the whole validation again, on shuffled outcomes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
-from markerloom.engine.arrays import Ints
+from markerloom.engine.core.arrays import Ints
+from markerloom.engine.core.parallel import Pool
+from markerloom.engine.design.folds import Fold, draw_folds
+from markerloom.engine.design.strata import Strata, relabelled
+from markerloom.engine.design.task import Task
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.parallel import Pool
-from markerloom.engine.runs.summary import Validation, WithinStrata
-from markerloom.engine.task import Task
-from markerloom.engine.validation.cross_validation import FoldResult, auc_within, validate_fold
-from markerloom.engine.validation.folds import Fold, draw_folds
-from markerloom.engine.validation.strata import Strata, relabelled
+from markerloom.engine.validation.cross_validation import FoldResult, score_within, validate_fold
+from markerloom.engine.validation.findings import Validation, WithinStrata
 
 ALPHA = 0.05
 # The fewest that can give a p of 0.05, and the fewest that can give it although one shuffle scores as well.
 FEWEST_SHUFFLES, MOST_SHUFFLES = 19, 39
-_FAR_ABOVE_CHANCE = 0.55
+# As a share of the way from chance to a perfect score.
+_FAR_ABOVE_CHANCE = 0.1
 # A test that is lost goes on this far, so that the chart has something to show.
 _SHOWN = 5
 
 
 @dataclass(frozen=True)
 class ShuffleTest:
-    """The AUC within the strata, on the true labels and on shuffles of them."""
+    """The score within the strata, on the true outcomes and on shuffles of them."""
 
     strata: Strata
     observed: float
@@ -33,20 +34,23 @@ class ShuffleTest:
     @property
     def matched(self) -> int:
         # Equal scores can differ in their last bits.
-        return sum(auc >= self.observed - 1e-9 for auc in self.shuffled)
+        return sum(score >= self.observed - 1e-9 for score in self.shuffled)
 
     @property
     def p_value(self) -> float:
         return (self.matched + 1) / (len(self.shuffled) + 1)
 
 
-def default_shuffles(interval: tuple[float, float]) -> int:
-    """For a score with this interval. Far above chance, the shorter test is the stricter one, so its p still holds."""
-    return FEWEST_SHUFFLES if interval[0] > _FAR_ABOVE_CHANCE else MOST_SHUFFLES
+def default_shuffles(interval: tuple[float, float], chance: float) -> int:
+    """Return the number for a score with this interval.
+
+    Far above chance, the shorter test is the stricter one, so its p still holds.
+    """
+    return FEWEST_SHUFFLES if interval[0] > chance + _FAR_ABOVE_CHANCE * (1 - chance) else MOST_SHUFFLES
 
 
 def can_pass(strata: Strata) -> bool:
-    """Whether every class has samples to be compared with, in enough ways to reach the level of the test."""
+    """Whether the strata leave samples to compare, in enough ways to reach the level of the test."""
     return strata.least_p() <= ALPHA and bool(strata.compared().all())
 
 
@@ -60,8 +64,11 @@ def shuffle_test(
     workers: Pool,
     finished_fit: Callable[[int], None] = lambda shuffle: None,
 ) -> ShuffleTest:
-    """Unless `shuffles` is given, stops once the test cannot be passed. It never stops early in the panel's favour."""
-    test, planned = ShuffleTest(strata, score.auc, []), shuffles or default_shuffles(score.auc_interval)
+    """Run the test. Unless `shuffles` is given, it stops once it cannot be passed, and never in the panel's favour."""
+    test, planned = (
+        ShuffleTest(strata, score.score, []),
+        shuffles or default_shuffles(score.score_interval, task.outcome.chance),
+    )
     if not can_pass(strata):
         return test
 
@@ -77,7 +84,7 @@ def shuffle_test(
             finished_fit(len(test.shuffled))
             results.append(result)
             if is_last:
-                test.shuffled.append(auc_within(strata, results))
+                test.shuffled.append(score_within(strata, results))
                 results.clear()
                 if shuffles is None and test.matched + 1 > ALPHA * (planned + 1) and len(test.shuffled) >= _SHOWN:
                     break
@@ -85,7 +92,6 @@ def shuffle_test(
 
 
 def _shuffled_fold(task: Task, donors: Ints, fold: Fold, recipe: Recipe, is_last: bool) -> tuple[bool, FoldResult]:
-    """The labels are moved here, so that workers need only the task that they already hold."""
-    # With two classes calibration cannot change the AUC, so the shuffles are spared it.
-    quick = replace(recipe, calibrate=len(task.classes) > 2, profile=False)
+    """Validate one fold of a shuffle. The outcomes are moved here, as workers already hold the task."""
+    quick = replace(recipe, calibrate=task.outcome.calibration_moves_score, profile=False)
     return is_last, validate_fold(relabelled(task, donors), fold, quick)

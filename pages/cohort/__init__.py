@@ -18,18 +18,13 @@ from markerloom.components.cards import (
     notice,
     select,
 )
-from markerloom.components.cards import fields as fields
-from markerloom.components.cards import file_input as file_input
 from markerloom.components.figures import figure_card
 from markerloom.components.tables import Column, table_card
-from markerloom.engine.annotations import colour_columns, outcome_columns, suggested_outcome
-from markerloom.engine.errors import InputError as InputError
-from markerloom.engine.errors import quoted
+from markerloom.engine.core.errors import quoted
+from markerloom.engine.design.annotations import colour_columns, outcome_columns, suggested_outcome
+from markerloom.engine.design.quality import batch_warnings
 from markerloom.engine.knowledge.paths import DEMO
-from markerloom.engine.quality import batch_warnings
-from markerloom.engine.runs.cohorts import StoredCohort, stored_cohorts
-from markerloom.engine.runs.cohorts import import_cohort as import_cohort
-from markerloom.engine.runs.request import Source as Source
+from markerloom.engine.workspace.cohorts import StoredCohort, stored_cohorts
 from markerloom.pages.cohort import downloading, importing
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id

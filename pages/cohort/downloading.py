@@ -9,10 +9,10 @@ from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components.cards import dialog_with_button, field, fields, notice, select
-from markerloom.engine.errors import InputError
-from markerloom.engine.runs.cohorts import import_cohort
-from markerloom.engine.runs.request import Source
-from markerloom.engine.storage import data_folder
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.storage import data_folder
+from markerloom.engine.io.source import Source
+from markerloom.engine.workspace.cohorts import import_cohort
 from markerloom.pages.shell.context import SHOWN, URL
 
 OPEN, DIALOG, START = "download-open", "download-dialog", "download"

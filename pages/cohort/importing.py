@@ -16,9 +16,9 @@ from markerloom.components.cards import (
     scale_select,
     typed_path,
 )
-from markerloom.engine.errors import InputError
-from markerloom.engine.runs.cohorts import import_cohort
-from markerloom.engine.runs.request import Source
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.io.source import Source
+from markerloom.engine.workspace.cohorts import import_cohort
 from markerloom.pages.shell.context import URL
 
 OPEN, DIALOG, IMPORT, PROBLEM = "import-open", "import-dialog", "import", "import-problem"

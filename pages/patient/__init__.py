@@ -11,10 +11,10 @@ from markerloom.components import result_cards
 from markerloom.components.cards import bullets, card, facts, field, grid, key_figures, notice, select
 from markerloom.components.patient_figures import evidence_cards
 from markerloom.components.tables import Column, table_card
-from markerloom.engine.prediction.batches import Batch, batches_of
-from markerloom.engine.prediction.calls import NO_CALL
-from markerloom.engine.prediction.training_samples import training_note
+from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.runs.folder import Run
+from markerloom.engine.runs.training_samples import training_note
+from markerloom.engine.workspace.batches import Batch, batches_of
 from markerloom.pages.patient import scoring
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id
@@ -69,13 +69,20 @@ def _external_cards(run: Run, source: Run | Batch) -> list[Component]:
         return []
     scores, own = run.summary.validation, run.table("predictions").query("call != @NO_CALL")
     right = "No calls" if external.accuracy_of_calls is None else f"{external.accuracy_of_calls:.0%}"
+    score = run.summary.words.score
     figures = [
         (
-            f"AUC on {external.samples} new samples" if source.note.training_samples else "AUC on these samples",
-            f"{external.auc:.2f}",
-            "95% interval {:.2f} to {:.2f}".format(*external.auc_interval),
+            f"{score} on {external.samples} new samples"
+            if source.note.training_samples
+            else f"{score} on these samples",
+            f"{external.score:.2f}",
+            "95% interval {:.2f} to {:.2f}".format(*external.score_interval),
         ),
-        ("AUC in the home cohort", f"{scores.auc:.2f}", "95% interval {:.2f} to {:.2f}".format(*scores.auc_interval)),
+        (
+            f"{score} in the home cohort",
+            f"{scores.score:.2f}",
+            "95% interval {:.2f} to {:.2f}".format(*scores.score_interval),
+        ),
         (
             "Given a call",
             f"{external.called:.0%}",

@@ -18,12 +18,12 @@ from markerloom.components.cards import (
     scale_select,
     typed_path,
 )
-from markerloom.engine.errors import InputError
-from markerloom.engine.panel import Panel
-from markerloom.engine.prediction.batches import score_batch
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.storage import data_folder, new_id, write_new_file
+from markerloom.engine.io.source import Source
+from markerloom.engine.models.panel import Panel
 from markerloom.engine.runs.folder import PANEL_FILE
-from markerloom.engine.runs.request import Source
-from markerloom.engine.storage import data_folder, new_id, write_new_file
+from markerloom.engine.workspace.batches import score_batch
 from markerloom.pages.shell.context import SHOWN, URL, Context
 
 OPEN, DIALOG, SCORE, RECALIBRATE = "score-open", "score-dialog", "score", "recalibrate"

@@ -7,7 +7,7 @@ from filelock import FileLock
 from flask import Flask, redirect, request
 from werkzeug.wrappers import Response
 
-from markerloom.engine.storage import data_folder, write_atomically, write_errors
+from markerloom.engine.core.storage import data_folder, write_atomically, write_errors
 
 _YEAR = 365 * 24 * 3600
 # Whatever a name in a page holds, the browser runs only our own scripts and contacts no other address.
@@ -29,13 +29,16 @@ def launch_token() -> str:
 
 
 def single_use_token() -> str:
-    """For starting the browser, whose command line other users can read."""
+    """Return a token for starting the browser, whose command line other users can read."""
     _single_use.add(token := secrets.token_urlsafe(24))
     return token
 
 
 def guard(server: Flask, script_hashes: Callable[[], Sequence[str]]) -> None:
-    """`script_hashes` is asked for each reply, as Dash gathers its inline scripts only once it is serving."""
+    """Protect the server's routes.
+
+    `script_hashes` is asked for each reply, as Dash gathers its inline scripts only once it is serving.
+    """
     token = launch_token()
     server.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
 

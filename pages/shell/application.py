@@ -8,7 +8,7 @@ import dash_cytoscape
 import diskcache
 import multiprocess
 
-from markerloom.engine.storage import data_folder, remove_old_drafts
+from markerloom.engine.core.storage import data_folder, remove_old_drafts
 from markerloom.pages.shell import exports  # noqa: F401 - declares its callbacks
 from markerloom.pages.shell.access import guard
 from markerloom.pages.shell.frame import frame, show_problem

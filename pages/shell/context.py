@@ -6,15 +6,16 @@ from urllib.parse import parse_qsl, urlencode
 
 from dash.exceptions import PreventUpdate
 
-from markerloom.engine.annotations import holds_stages, suggested_outcome, suggested_reference
+from markerloom.engine.core.storage import data_folder
+from markerloom.engine.data.stages import holds_stages
+from markerloom.engine.design.annotations import suggested_outcome, suggested_reference
 from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD, DEMO_REFERENCE
 from markerloom.engine.methods.base import DEFAULT_SIZE
 from markerloom.engine.methods.registry import DEFAULT_METHOD
-from markerloom.engine.runs.cohorts import StoredCohort, stored_cohorts
 from markerloom.engine.runs.folder import Run
-from markerloom.engine.runs.history import Entry, history
 from markerloom.engine.runs.request import Request
-from markerloom.engine.storage import data_folder
+from markerloom.engine.workspace.cohorts import StoredCohort, stored_cohorts
+from markerloom.engine.workspace.history import Entry, history
 
 URL = "url"
 # The pages' callbacks read the context from this store, which is fixed when a page is built.
@@ -30,7 +31,7 @@ class Context:
 
     @classmethod
     def of(cls, query: dict[str, str]) -> Context:
-        """With no run or comparison named, the cohort's newest is current."""
+        """Return an address's context. With no run or comparison named, the cohort's newest is current."""
         cohorts, entries = stored_cohorts(), history()
         named = entries.get(query.get("run", ""))
         cohort = cohorts.get(query.get("cohort") or (named and named.cohort) or DEMO, cohorts[DEMO])
@@ -53,7 +54,7 @@ class Context:
 
     @property
     def run(self) -> Run:
-        """For callbacks of pages that are only built once the results exist."""
+        """The current run, for callbacks of pages that are only built once the results exist."""
         if self.entry is None or self.entry.run is None:
             raise PreventUpdate
         return self.entry.run

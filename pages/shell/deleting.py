@@ -8,12 +8,12 @@ from dash.development.base_component import Component
 
 from markerloom.components.cards import dialog, notice
 from markerloom.components.runs import run_title
-from markerloom.engine.errors import InputError
-from markerloom.engine.prediction.batches import stored_batches
-from markerloom.engine.runs.cohorts import stored_cohorts
-from markerloom.engine.runs.deletion import delete_cohort, delete_run
-from markerloom.engine.runs.history import history
-from markerloom.engine.storage import remove_folder
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.storage import remove_folder
+from markerloom.engine.workspace.batches import stored_batches
+from markerloom.engine.workspace.cohorts import stored_cohorts
+from markerloom.engine.workspace.deletion import delete_cohort, delete_run
+from markerloom.engine.workspace.history import history
 from markerloom.pages.shell.context import URL, Context
 from markerloom.pages.shell.follower import MILESTONES
 
@@ -21,7 +21,7 @@ _DIALOG, _QUESTION, _CHOSEN, _CONFIRM, _KEEP = (f"delete-{part}" for part in ("d
 
 
 def delete_id(kind: Any, identifier: Any) -> dict[str, Any]:
-    """For a button that asks to delete a "run", a "cohort" or a "batch" of scored samples."""
+    """Return the id of a button that asks to delete a "run", a "cohort" or a "batch" of scored samples."""
     return {"delete": kind, "id": identifier}
 
 

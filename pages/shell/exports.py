@@ -9,7 +9,7 @@ from dash.exceptions import PreventUpdate
 
 from markerloom.components import graphs, tables
 from markerloom.components.palette import SURFACE
-from markerloom.engine.tables import to_tsv
+from markerloom.engine.core.tables import to_tsv
 from markerloom.pages.shell.frame import THEME
 
 

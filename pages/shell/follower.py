@@ -10,7 +10,7 @@ from typing import Any
 from dash import Input, Output, State, callback, dcc, no_update, set_props
 from dash.development.base_component import Component
 
-from markerloom.engine.runs.jobs import job_statuses
+from markerloom.engine.workspace.jobs import job_statuses
 from markerloom.pages.shell.context import URL
 
 # Changes with every step of a run.

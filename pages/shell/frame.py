@@ -10,8 +10,8 @@ from dash.development.base_component import Component
 
 from markerloom.components.cards import aria, icon, notice
 from markerloom.components.runs import progress_bar, run_title
-from markerloom.engine.errors import InputError
-from markerloom.engine.runs.jobs import job_statuses
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.workspace.jobs import job_statuses
 from markerloom.pages.shell.context import URL, Context
 from markerloom.pages.shell.deleting import deletion_parts
 from markerloom.pages.shell.follower import MILESTONES, PROGRESS, follower_parts
@@ -79,7 +79,7 @@ clientside_callback(ClientsideFunction("markerloom", "nothing"), Output(PROBLEM,
 
 
 def show_problem(error: Exception) -> None:
-    """For any callback that fails, which would otherwise leave the page waiting."""
+    """Show the error of any callback that fails, which would otherwise leave the page waiting."""
     if not isinstance(error, InputError):
         logging.getLogger(__name__).exception(error)
         error = InputError(f"This could not be shown ({error!r}). The run's files may be damaged.")

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from markerloom.components.cards import empty_state
-from markerloom.engine.errors import InputError
+from markerloom.engine.core.errors import InputError
 from markerloom.pages.shell.context import SHOWN, Context
 from markerloom.pages.shell.follower import MILESTONES
 

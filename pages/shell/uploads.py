@@ -6,8 +6,8 @@ import time
 
 from flask import Response, request
 
-from markerloom.engine.errors import InputError
-from markerloom.engine.storage import data_folder, new_folder, new_id
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.storage import data_folder, new_folder, new_id
 
 _KEPT_SECONDS = 7 * 24 * 3600
 # File systems allow 255 bytes, and a character may take four.

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from markerloom.engine.runs.folder import open_result
-from markerloom.engine.runs.jobs import job_statuses
+from markerloom.engine.workspace.jobs import job_statuses
 
 expect.set_options(timeout=30_000)
 

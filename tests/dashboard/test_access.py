@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 import psutil
 import pytest
 
-from markerloom.engine.storage import data_folder
+from markerloom.engine.core.storage import data_folder
 from markerloom.pages.shell.access import single_use_token
 from markerloom.pages.shell.context import Context
 from markerloom.pages.shell.page import PAGES

@@ -1,7 +1,7 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from markerloom.engine.runs.history import history, import_run
+from markerloom.engine.workspace.history import history, import_run
 
 VIEWS = ["/?", "/network?view=whole&"]
 VIEWS += [f"/{name}?" for name in ("discover", "panel", "network", "clusters", "perturbation", "enrichment")]

@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
 from markerloom.engine.knowledge.paths import DEMO_LABEL
-from markerloom.engine.runs.cohorts import stored_cohorts
-from markerloom.engine.runs.jobs import start_job
 from markerloom.engine.runs.request import Request
+from markerloom.engine.workspace.cohorts import stored_cohorts
+from markerloom.engine.workspace.jobs import start_job
 
 SLOW = {"timeout": 180_000}
 

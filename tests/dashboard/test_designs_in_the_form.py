@@ -1,9 +1,9 @@
 import designs
 from playwright.sync_api import expect
 
-from markerloom.engine.runs.cohorts import import_cohort
-from markerloom.engine.runs.jobs import job_statuses
-from markerloom.engine.runs.request import Source
+from markerloom.engine.io.source import Source
+from markerloom.engine.workspace.cohorts import import_cohort
+from markerloom.engine.workspace.jobs import job_statuses
 
 
 def test_batch_positive_class_and_forced_genes_from_form_to_pages(page, server, finish, visit, network, tmp_path):

@@ -13,14 +13,14 @@ from playwright.sync_api import expect
 
 from markerloom.engine import simulate_cohort
 from markerloom.engine.cli.options import source_of
-from markerloom.engine.panel import Panel
-from markerloom.engine.runs.cohorts import import_cohort, stored_cohorts
+from markerloom.engine.core.storage import data_folder
+from markerloom.engine.models.panel import Panel
 from markerloom.engine.runs.folder import Run
-from markerloom.engine.runs.history import damaged_runs, history
-from markerloom.engine.runs.jobs import start_job
 from markerloom.engine.runs.pipeline import execute
 from markerloom.engine.runs.request import Request
-from markerloom.engine.storage import data_folder
+from markerloom.engine.workspace.cohorts import import_cohort, stored_cohorts
+from markerloom.engine.workspace.history import damaged_runs, history
+from markerloom.engine.workspace.jobs import start_job
 
 # Of each of the three kinds. Every other one lands while a folder is being written, which chance would seldom hit.
 KILLS = range(-(-int(os.environ.get("MARKERLOOM_KILLS", 6)) // 3))

@@ -3,10 +3,11 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from markerloom.engine import simulate_cohort
-from markerloom.engine.runs.cohorts import import_cohort
-from markerloom.engine.runs.history import history, import_run
-from markerloom.engine.runs.jobs import start_job
-from markerloom.engine.runs.request import Request, Source
+from markerloom.engine.io.source import Source
+from markerloom.engine.runs.request import Request
+from markerloom.engine.workspace.cohorts import import_cohort
+from markerloom.engine.workspace.history import history, import_run
+from markerloom.engine.workspace.jobs import start_job
 
 SLOW = {"timeout": 180_000}
 

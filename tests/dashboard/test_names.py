@@ -11,10 +11,11 @@ import pytest
 from playwright.sync_api import expect
 
 from markerloom.engine import simulate_cohort
-from markerloom.engine.runs.cohorts import import_cohort
+from markerloom.engine.io.source import Source
 from markerloom.engine.runs.folder import Run
-from markerloom.engine.runs.jobs import start_job
-from markerloom.engine.runs.request import Request, Source
+from markerloom.engine.runs.request import Request
+from markerloom.engine.workspace.cohorts import import_cohort
+from markerloom.engine.workspace.jobs import start_job
 
 OUTCOME, TISSUE = '<i>out.come</i> "x"', "=tis.sue"
 CLASSES = ["<b>bold</b> &amp; co", "=SUM(A1)", "Рак.β 癌's"]

@@ -3,7 +3,7 @@ import zipfile
 import pandas as pd
 from playwright.sync_api import expect
 
-from markerloom.engine.runs.history import history
+from markerloom.engine.workspace.history import history
 
 
 def test_a_stored_p_of_zero_is_shown_as_a_bound(page, server, root, tmp_path):

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from markerloom.engine import read_cohort
-from markerloom.engine.panel import Panel
-from markerloom.engine.runs.history import import_run
+from markerloom.engine.models.panel import Panel
+from markerloom.engine.workspace.history import import_run
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -19,19 +20,22 @@ from sklearn.preprocessing import scale
 
 from markerloom.engine import InputError, PanelClassifier, read_cohort
 from markerloom.engine.cli.options import assignments, listed
+from markerloom.engine.core.edges import Edges
+from markerloom.engine.core.tables import read_stored_table, write_tables
+from markerloom.engine.design.folds import draw_folds
+from markerloom.engine.design.task import Task
 from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
 from markerloom.engine.io.network import read_network
-from markerloom.engine.logistic import Logistic, logistic_estimator
-from markerloom.engine.networks.edges import Edges
 from markerloom.engine.networks.sample_networks import Reference, SampleNetworks
+from markerloom.engine.outcomes.base import UNKNOWN
+from markerloom.engine.outcomes.classes.logistic import logistic_estimator
+from markerloom.engine.outcomes.classes.metrics import macro_auc
+from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.ranking.aggregation import rho
 from markerloom.engine.ranking.correlation import f_statistics, take_turns
 from markerloom.engine.runs.describe import as_typed
-from markerloom.engine.tables import read_stored_table, write_tables
-from markerloom.engine.task import UNLABELLED
-from markerloom.engine.validation.folds import deal_folds
-from markerloom.engine.validation.interval import auc_interval
-from markerloom.engine.validation.metrics import macro_auc, nogueira_stability
+from markerloom.engine.validation.interval import score_interval
+from markerloom.engine.validation.stability import nogueira_stability
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -131,7 +135,7 @@ def test_the_logistic_fit_is_scikit_learns(labels, rng, features, effect):
     values = rng.normal(size=(len(labels), features)) + effect * labels[:, None]
     values[:, 1:2] = 7
     expected = logistic_estimator().set_params(tol=1e-10).fit(scale(values), labels).predict_proba(scale(values))
-    np.testing.assert_allclose(Logistic.fit(values, labels).probabilities(values), expected, atol=1e-5)
+    np.testing.assert_allclose(Classes.of(labels).fit(values).predict(values), expected, atol=1e-5)
 
 
 @given(labellings(), generators)
@@ -143,7 +147,8 @@ def test_the_f_statistic_is_scipys(labels, rng):
 
 @given(st.lists(st.floats(0, 1), min_size=2, max_size=15), st.lists(st.integers(3, 5000), min_size=2, max_size=4))
 def test_an_interval_holds_its_estimate_and_has_width(aucs, sizes):
-    low, high = auc_interval(np.array(aucs), len(aucs), np.array(sizes))
+    task = Task.build(pd.DataFrame(np.zeros((sum(sizes), 1))), Classes.of(np.arange(len(sizes)).repeat(sizes)), {})
+    low, high = score_interval(task, np.array(aucs), len(aucs))
     assert 0 <= low <= np.mean(aucs) <= high <= 1
     assert high > low
 
@@ -157,11 +162,11 @@ def test_stability_is_one_only_for_identical_panels(panels):
 
 @given(labellings(), generators, st.integers(2, 10), st.integers(0, 10))
 def test_folds_hold_each_sample_out_once_and_never_split_a_patient(labels, rng, count, unlabelled):
-    labels = np.r_[labels, np.full(unlabelled, UNLABELLED)]
+    labels = np.r_[labels, np.full(unlabelled, UNKNOWN)]
     patients = rng.integers(len(labels), size=len(labels))
-    folds = deal_folds(labels, patients, count)
+    folds = draw_folds(SimpleNamespace(outcome=SimpleNamespace(strata=labels), patients=patients), count)
 
-    assert sorted(np.concatenate([fold.test for fold in folds])) == np.flatnonzero(labels != UNLABELLED).tolist()
+    assert sorted(np.concatenate([fold.test for fold in folds])) == np.flatnonzero(labels != UNKNOWN).tolist()
     assert not any(set(patients[fold.train]) & set(patients[fold.test]) for fold in folds)
 
 

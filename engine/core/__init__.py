@@ -1,0 +1,1 @@
+"""What every other package needs: errors, arrays, limits, storage and parallel work."""

@@ -1,0 +1,1 @@
+"""One fit, from training samples to a frozen panel, and the estimators that make one."""

@@ -1,0 +1,1 @@
+"""The frozen panel, with its record of what the training samples looked like."""

@@ -1,0 +1,133 @@
+"""A frozen panel: everything needed to score a new sample, and nothing about any one patient."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field, SerializeAsAny, field_validator, model_validator
+
+from markerloom.engine.core.arrays import Flags, Floats
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.limits import check_size
+from markerloom.engine.data.scale import Scale
+from markerloom.engine.io.text import read_errors
+from markerloom.engine.models.migration import migrated_panel
+from markerloom.engine.models.removal import Removal
+from markerloom.engine.models.suitability import Profile
+from markerloom.engine.outcomes.final_model import FinalModel
+from markerloom.engine.outcomes.registry import OUTCOMES
+from markerloom.engine.outcomes.words import Words
+from markerloom.engine.preparation.features import Feature, feature_values, gene_names
+
+FORMAT_VERSION = 3
+
+
+class Origin(BaseModel, frozen=True, allow_inf_nan=False):
+    """The run that a panel came from, and how it read its cohort. `withheld` says why it may make no calls."""
+
+    cohort: str
+    label: str
+    scale: Scale
+    stages: str | None
+    merge: dict[str, str]
+    score: float
+    score_interval: tuple[float, float]
+    withheld: str
+
+
+class Recalibration(BaseModel, frozen=True, allow_inf_nan=False):
+    """Another laboratory's value x of a gene is read as slope * x + that gene's offset."""
+
+    cohort: str
+    samples: int
+    slope: float
+    offsets: dict[str, float]
+
+
+class Panel(BaseModel, frozen=True, allow_inf_nan=False):
+    """A few features and the model that predicts from them. Only a panel with a `profile` can make calls."""
+
+    format_version: int = FORMAT_VERSION
+    features: list[Feature] = Field(min_length=1)
+    model: SerializeAsAny[FinalModel]
+    profile: Profile | None = None
+    origin: Origin | None = None
+    recalibration: Recalibration | None = None
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _of_its_own_kind(cls, model: Any) -> Any:
+        return OUTCOMES[model["kind"]].final_model(**model) if isinstance(model, dict) else model
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        """Refuse an edited or damaged file, as arrays of the wrong size could broadcast into a wrong call."""
+        shapes: list[tuple[Any, tuple[int, ...]]] = [(self.model.centres, (len(self.features),))]
+        if profile := self.profile:
+            genes, outputs = len(self.gene_names), len(self.model.intercepts)
+            shapes += [
+                (profile.class_means, (outputs if outputs > 1 else len(profile.class_means), genes)),
+                (profile.covariance, (genes, genes)),
+                (profile.landmark_scales, (len(profile.landmarks),)),
+            ]
+            if {gene for feature in self.features for gene in feature.genes} != set(profile.genes):
+                raise ValueError("The profile is of other genes.")
+            marks, places = len(profile.landmarks), profile.reference.places if profile.reference else []
+            if max(places, default=-1) >= marks or (profile.resemblance and not profile.resemblance.fits(marks)):
+                raise ValueError("The profile is of other landmarks.")
+        if any(np.shape(part) != shape for part, shape in shapes):
+            raise ValueError("The parts of the panel do not fit together.")
+        return self
+
+    @classmethod
+    def load(cls, path: Path) -> Panel:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the panel.json of a run.")
+        with read_errors(path):
+            check_size(path.stat().st_size, path)
+            stored = path.read_bytes()
+        try:
+            if (parts := json.loads(stored))["format_version"] <= FORMAT_VERSION:
+                return cls.model_validate(migrated_panel(parts))
+        except ValueError, KeyError, TypeError, RecursionError:
+            raise InputError(f"{path.name} is not a panel, or is damaged. Give the panel.json of a run.") from None
+        raise InputError(f"{path.name} was made by a newer Markerloom. Upgrade to use it.")
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def gene_names(self) -> list[str]:
+        return gene_names(self.features)
+
+    @property
+    def unit(self) -> str:
+        """What the features are, in the plural."""
+        return f"{self.features[0].kind}s"
+
+    @property
+    def words(self) -> Words:
+        return OUTCOMES[self.model.kind].words
+
+    def checked_profile(self) -> Profile:
+        if self.profile is None:
+            raise InputError("This panel has no record of its training samples, so it cannot make calls.")
+        return self.profile
+
+    def standardised(self, x: pd.DataFrame) -> Floats:
+        return self.model.standardised(feature_values(x, self.features))
+
+    def scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
+        """Return scores shaped (samples, outputs). A removed feature takes its training mean."""
+        return self.model.scores(feature_values(x, self.features), removed)
+
+    def predict(self, x: pd.DataFrame) -> Floats:
+        """Return predictions shaped (samples, outputs), which for classes are their probabilities."""
+        return self.model.link(self.scores(x))
+
+    def removals(self, x: pd.DataFrame) -> Iterator[Removal]:
+        yield Removal.of(self.unit, np.arange(len(self.features)))

@@ -1,0 +1,1 @@
+"""What a panel predicts. Each kind of outcome is one module, listed in `registry`."""

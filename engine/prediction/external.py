@@ -1,0 +1,13 @@
+"""The record of a panel's validation on another cohort."""
+
+from pydantic import BaseModel
+
+
+class External(BaseModel):
+    """Scores of a frozen panel on another cohort. The score counts all scored samples, called or not."""
+
+    samples: int
+    score: float
+    score_interval: tuple[float, float]
+    called: float
+    accuracy_of_calls: float | None

@@ -1,0 +1,1 @@
+"""The data folder: stored cohorts, jobs, their history and scored samples."""
