@@ -1,6 +1,7 @@
 """Sparse matrices whose products stay sparse in the backward pass too.
 
-Torch's own gradients transpose the matrix at every step, or build it densely.
+Torch's own gradients transpose the matrix at every step, or build it densely. With torch-geometric's EdgeIndex.matmul,
+a whole `hgnn` fit takes 81% longer with vertical truncation and 247% with horizontal (benchmarks/library_forms.py).
 """
 
 from dataclasses import dataclass
@@ -32,7 +33,10 @@ class Pattern:
         return Pattern(columns, self.rows.index_select(0, order), self.shape[::-1]), order
 
     def sample(self, left: Tensor, right: Tensor) -> Tensor:
-        """The entries of left @ right.T at these positions."""
+        """Return the entries of left @ right.T at these positions.
+
+        With gathered rows under autograd, an `hgnn` fit takes 12% longer (vertical truncation) or 73% (horizontal).
+        """
         return _Sample.apply(self, left, right)
 
 

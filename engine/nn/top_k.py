@@ -32,7 +32,12 @@ class TopKBlock(nn.Module):
 
 
 class _Pool(torch.autograd.Function):
-    """The tensors are so small that autograd's bookkeeping would cost as much as the arithmetic."""
+    """Convolve, score and gate in one step, with a hand-written gradient.
+
+    The tensors are so small that autograd's bookkeeping costs as much as the arithmetic. A whole `supernode` fit takes
+    19 to 30% longer with the library's DenseGraphConv under autograd, and 31 to 62% with its SelectTopK too
+    (benchmarks/library_forms.py).
+    """
 
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, ...]:

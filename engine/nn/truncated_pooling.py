@@ -86,9 +86,13 @@ def _best_options(choosers: Tensor, options: Tensor, kept: int, present: Tensor 
 
 
 def _largest(scores: Tensor, count: int) -> Tensor:
+    """Return the positions of each row's `count` largest scores, in ascending order.
+
+    One sample's scores fit in the cache, where NumPy's vectorised argmax is several times faster than torch.topk. With
+    topk, an `hgnn` fit on the CPU takes 11% longer (vertical truncation) or 47% (horizontal).
+    """
     if not scores.is_cpu:
         return scores.topk(count).indices.sort().values
-    # On one sample's scores, which fit in the cache, NumPy's vectorised argmax is several times faster than topk.
     cells, rows, found = scores.numpy(), np.arange(len(scores)), []
     for _ in range(count):
         found.append(cells.argmax(axis=1))
