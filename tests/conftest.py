@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from markerloom.engine import simulate_cohort
 from markerloom.engine.design.task import Task
@@ -49,9 +50,14 @@ def markerloom():
 
 @pytest.fixture(scope="session")
 def demo_run(markerloom, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo") / "run"
-    done = markerloom("run", "demo", "--method", "supernode", "--size", 10, "--permutations", 0, "--out", folder)
-    assert done.returncode == 0, done.stderr
+    """Made once, even where several processes share the tests."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "demo-run"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            options = "--method", "supernode", "--size", 10, "--repeats", 1, "--permutations", 0
+            done = markerloom("run", "demo", *options, "--out", folder)
+            assert done.returncode == 0, done.stderr
     return folder
 
 

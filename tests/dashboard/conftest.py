@@ -3,9 +3,9 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from urllib.parse import urlsplit
 
-import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -49,7 +49,7 @@ def browser():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH.")
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--enable-unsafe-swiftshader"]
+        flags = ["--disable-background-networking", "--enable-unsafe-swiftshader", "--disable-gpu-compositing"]
         yield playwright.chromium.launch(executable_path=path, args=flags)
 
 
@@ -138,7 +138,9 @@ def finish():
     """Wait for a job, and give its result."""
 
     def wait(job):
-        psutil.Process(job.ticket().pid).wait(180)
+        deadline = time.monotonic() + 180
+        while job.status().is_active and time.monotonic() < deadline:
+            time.sleep(0.2)
         assert job.status().state == "done", job.status().error
         return open_result(job.run_folder)
 

@@ -16,6 +16,7 @@ def test_tcga_luad_from_upload_to_early_against_late(page, visit, upload, shared
     page.get_by_role("link", name="Find a panel").click()
     expect(page.get_by_label(re.compile("^Stages"))).to_have_value("early-late")
     page.locator("summary", has_text="Validation").click()
+    page.get_by_label("Folds").fill("2")
     page.get_by_label("Repeats").fill("1")
     page.get_by_label("Label shuffles").fill("0")
     page.get_by_role("button", name="Run", exact=True).click()

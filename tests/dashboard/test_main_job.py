@@ -31,7 +31,7 @@ def test_from_run_to_every_page(page, visit, network):
     visit("Panel")
     expect(page.get_by_text("No run yet")).to_be_visible()
     visit("Discover")
-    fill_validation(page, Repeats=1, Label_shuffles=1)
+    fill_validation(page, Folds=2, Repeats=1, Label_shuffles=1)
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator(".stages .current")).to_have_text("Validating on held-out patients", **SLOW)
     page.reload()
@@ -168,7 +168,7 @@ def test_two_servers_share_one_data_folder(page, server, root):
         for tab, base in ((page, server.base), (second, other.base)):
             tab.goto(f"{base}/discover")
             tab.get_by_label("Method").first.select_option("f-test")
-            fill_validation(tab, Repeats=1, Label_shuffles=0)
+            fill_validation(tab, Folds=2, Repeats=1, Label_shuffles=0)
         for tab in (page, second):
             tab.get_by_role("button", name="Run", exact=True).click(no_wait_after=True)
         for tab in (page, second):

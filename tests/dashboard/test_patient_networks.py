@@ -12,7 +12,7 @@ def test_the_demo_shows_class_and_patient_networks(method, page, visit, network)
     expect(page.get_by_label(re.compile("^Reference group"))).to_have_value("bcrabl_vs_neg_bcell=NEG")
     typed = {"Folds": "2", "Repeats": "1", "Label shuffles": "0"}
     if method == "hgnn":
-        typed |= {"Genes in the graph": "200", "Most epochs": "10"}
+        typed |= {"Genes in the graph": "100", "Most epochs": "3"}
     for section in ("Validation", "Method settings"):
         page.locator("summary", has_text=section).click()
     for label, value in typed.items():

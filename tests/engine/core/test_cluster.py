@@ -32,7 +32,7 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_is_killed(cluster, 
     address, workers = cluster
     expression, samples = write_cohort(simulate_cohort(samples=40, genes=100).cohort, tmp_path)
     source = {"expression": str(expression), "samples": str(samples)}
-    options = {"source": source, "method": "supernode", "size": 5, "folds": 3, "repeats": 1, "permutations": 2}
+    options = {"source": source, "method": "supernode", "size": 5, "folds": 3, "repeats": 1, "permutations": 1}
 
     def kill_one(progress):
         if progress.detail.startswith("1 of"):

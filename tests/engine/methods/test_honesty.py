@@ -16,6 +16,8 @@ from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.validation.cross_validation import fit_fold, mean_score, score_fold, validate_fold
 
 every_method = pytest.mark.parametrize("method", METHODS)
+# Large enough to fit noise, and a tenth of the work.
+SMALL = {"hgnn": {"genes": 40, "epochs": 15}}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +40,7 @@ def task(simulation):
 
 @every_method
 def test_held_out_patients_change_nothing_that_a_fold_fits(method, task, simulation):
-    recipe, fold = Recipe(method, own_layers=simulation.layers), draw_folds(task, 5)[0]
+    recipe, fold = Recipe(method, None, SMALL.get(method, {}), own_layers=simulation.layers), draw_folds(task, 5)[0]
     held_out = np.isin(task.patients, task.patients[fold.test])
     assert (held_out & task.reference).any()
     values, labels = task.values.copy(), task.outcome.labels.copy()
@@ -60,7 +62,7 @@ def test_held_out_patients_change_nothing_that_a_fold_fits(method, task, simulat
 @every_method
 def test_a_prediction_does_not_depend_on_the_other_held_out_samples(method, task, simulation):
     fold = draw_folds(task, 5)[0]
-    fit = fit_fold(task, fold, Recipe(method, 5, own_layers=simulation.layers))
+    fit = fit_fold(task, fold, Recipe(method, 5, SMALL.get(method, {}), own_layers=simulation.layers))
     for model in filter(None, [fit.panel, fit.selection.graph_model]):
         together = model.scores(task.frame(fold.test))
         alone = np.vstack([model.scores(task.frame(fold.test[[row]])) for row in range(len(fold.test))])
@@ -77,7 +79,7 @@ def test_shuffled_labels_score_at_chance(method, reference_is_a_class, task, sim
     results = []
     for seed in range(3 if METHODS[method].uses_torch else 10):
         shuffled = relabelled(task, next(Strata.whole(task).shuffles(seed)))
-        recipe = Recipe(method, 10, own_layers=simulation.layers)
+        recipe = Recipe(method, 10, SMALL.get(method, {}), own_layers=simulation.layers, profile=False)
         results += [validate_fold(shuffled, fold, recipe) for fold in draw_folds(shuffled, 3)]
     # Selecting on all samples first would give about 0.85 here.
     assert 0.36 < mean_score(results) < 0.64
@@ -90,7 +92,7 @@ def test_the_order_of_rows_and_columns_does_not_matter(method, simulation):
     x, samples, rng = simulation.cohort.expression, simulation.cohort.samples, np.random.default_rng(0)
     reordered = x.iloc[rng.permutation(len(x)), rng.permutation(x.shape[1])]
     first, second = (
-        PanelClassifier(method, 5, layers=simulation.layers).fit(
+        PanelClassifier(method, 5, settings=SMALL.get(method), layers=simulation.layers).fit(
             table, samples.loc[table.index, "class"], reference=samples.loc[table.index, "tissue"] == "normal"
         )
         for table in (x, reordered)

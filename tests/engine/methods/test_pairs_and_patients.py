@@ -124,7 +124,7 @@ def test_every_weight_learns_and_a_removed_gene_has_no_say(truncation, attention
 
 def test_hgnn_relies_on_its_key_clusters(simulated_task):
     task, simulation = simulated_task(samples=150, genes=400, reference=40, module_correlation=0.7, effect=1.5, seed=1)
-    recipe, losses = Recipe("hgnn", 10), []
+    recipe, losses = Recipe("hgnn", 10, {"genes": 200, "epochs": 20}), []
     for fold in draw_folds(task, 5)[:2]:
         fit = fit_fold(task, fold, recipe)
         assert score_fold(task, fold, fit).graph_score > 0.9
