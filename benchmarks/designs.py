@@ -43,7 +43,7 @@ class Design:
             (folder / "candidates.txt").write_text("\n".join(self.candidates))
             options["candidates"] = str(folder / "candidates.txt")
         source = Source(expression=str(folder / "values.tsv"), samples=str(folder / "samples.tsv"))
-        return execute(Request.checked(source=source, label="class", **self.options | options), folder / "run")
+        return execute(Request.checked(source=source, **{"label": "class"} | self.options | options), folder / "run")
 
     @property
     def is_case(self):

@@ -17,6 +17,7 @@ from markerloom.engine.methods.registry import HgnnSettings
 from markerloom.engine.nn.device import repeatable
 from markerloom.engine.nn.early_stopping import predict, train
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
+from markerloom.engine.nn.objective import Objective
 from markerloom.engine.outcomes.classes.metrics import macro_auc
 from markerloom.engine.preparation.features import gene_values
 from markerloom.engine.preparation.training_data import TrainingData
@@ -49,8 +50,9 @@ def fold_auc(task, fold, name):
             for graph in (graph for part in graphs for graph in part.graphs):
                 graph.edge_index = graph.edge_index[:, :0]
         network = NETWORKS[name](start)
-        train(network, graphs[0], torch.as_tensor(training.groups.labels), stopping_part(training, 0), SETTINGS.epochs)
-        return macro_auc(task.outcome.labels[fold.test], predict(network, graphs[1]).numpy())
+        objective = Objective.of(training.outcome, CPU)
+        train(network, graphs[0], objective, stopping_part(training, 0), SETTINGS.epochs)
+        return macro_auc(task.outcome.labels[fold.test], predict(network, graphs[1], objective).numpy())
 
 
 if __name__ == "__main__":

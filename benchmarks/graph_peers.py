@@ -26,15 +26,16 @@ from markerloom.engine.nn.hierarchical import BLOCKS, RATIO, WIDTH, GeneEmbeddin
 
 @dataclass
 class Output:
-    scores: torch.Tensor
+    logits: torch.Tensor
     auxiliary: torch.Tensor | float = 0
 
     @property
-    def probabilities(self):
-        return self.scores.softmax(1)
+    def scores(self):
+        """As a vote of one classifier."""
+        return self.logits[None]
 
-    def loss(self, labels, class_weights):
-        return nn.functional.cross_entropy(self.scores, labels, class_weights) + self.auxiliary
+    def loss(self, objective):
+        return objective.loss(self.logits) + self.auxiliary
 
 
 class Peer(nn.Module):

@@ -14,8 +14,8 @@ from markerloom.engine import PanelClassifier, simulate_cohort
 from markerloom.engine.design.folds import draw_folds
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.outcomes.classes.metrics import macro_auc
-from markerloom.engine.outcomes.words import NO_CALL
-from markerloom.engine.prediction.calls import TOO_CLOSE, call_samples
+from markerloom.engine.outcomes.words import NO_CALL, TOO_CLOSE
+from markerloom.engine.prediction.calls import call_samples
 from markerloom.engine.validation.cross_validation import fit_fold
 
 RECIPE, NO_SYMBOLS = Recipe("auto", 10), pd.Series(dtype="str")

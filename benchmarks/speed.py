@@ -26,6 +26,7 @@ from markerloom.engine.networks.sample_networks import Reference, SampleNetworks
 from markerloom.engine.nn.device import repeatable
 from markerloom.engine.nn.early_stopping import train_epoch
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
+from markerloom.engine.nn.objective import Objective
 from markerloom.engine.nn.pooling import PoolingClassifier
 
 
@@ -125,7 +126,7 @@ def hgnn_epoch():
 
         def epoch(network):
             optimiser = torch.optim.Adam(network.parameters(), fused=True)
-            return partial(train_epoch, network, optimiser, graphs, torch.as_tensor(training.groups.labels))
+            return partial(train_epoch, network, optimiser, graphs, Objective.of(training.outcome, CPU))
 
         for truncation in ("vertical", "horizontal"):
             ours = epoch(HierarchicalNetwork(start, truncation, "global", mask=False))

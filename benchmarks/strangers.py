@@ -18,8 +18,8 @@ from markerloom.engine.discovery.fitting import fit_panel
 from markerloom.engine.io.source import Source
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import METHODS
-from markerloom.engine.outcomes.words import NO_CALL
-from markerloom.engine.prediction.calls import TOO_CLOSE, call_samples
+from markerloom.engine.outcomes.words import NO_CALL, TOO_CLOSE
+from markerloom.engine.prediction.calls import call_samples
 from markerloom.engine.runs.request import Request
 from markerloom.engine.validation.cross_validation import fit_fold
 

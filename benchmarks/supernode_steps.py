@@ -23,12 +23,8 @@ RECIPE, SETTINGS = Recipe("supernode", 20), SupernodeSettings()
 
 def selections(training, shuffled):
     """The ranking after each stage, and the whole method with one step undone."""
-    x, labels, evaluate = (
-        torch.as_tensor(training.standardised),
-        torch.as_tensor(training.groups.labels),
-        supernode.evaluate_genes,
-    )
-    scores = cache(lambda: evaluate(x, labels, 0))
+    x, evaluate = torch.as_tensor(training.standardised), supernode.evaluate_genes
+    scores = cache(lambda: evaluate(x, training.outcome, 0))
 
     def ranking(order):
         return Selection.of_genes(training, RECIPE, order, np.zeros(len(order)))
@@ -38,7 +34,7 @@ def selections(training, shuffled):
 
     with patch.object(supernode, "evaluate_genes", lambda *_: scores()), repeatable(0, x.device):
         yield "1: correlation alone", ranking(scores()["Correlation"].argsort(descending=True).numpy())
-        graph = supernode.build_graph(training, x, labels, RECIPE, SETTINGS)
+        graph = supernode.build_graph(training, x, RECIPE, SETTINGS)
         yield "1-2: fused ranks", ranking(graph.genes)
         _, chosen = supernode.choose_supernodes(graph, Edges.union(graph.layers.values()), SETTINGS.gamma, 100)
         yield "1-8: supernodes by grade", ranking(graph.genes[chosen])

@@ -41,6 +41,10 @@ MULTICLASS = {
     "simulated_3": (3, "class"),
     "simulated_5": (5, "class"),
 }
+SURVIVAL = (
+    *("tcga_luad", "tcga_brca", "breast_bild", "breast_sorlie", "breast_vijver"),
+    *("dlbcl_rosenwald", "mcl_rosenwald", "dlbcl_lenz_chop", "dlbcl_lenz_rchop"),
+)
 PLATFORMS = {"leukemia_golub": "Hu6800", "dlbcl_shipp": "Hu6800", "cns_pomeroy": "Hu6800", "colon_alon": "Hum6000_Alon"}
 RAW = {"leukemia_golub", "colon_alon", "prostate_singh", "dlbcl_shipp", "cns_pomeroy", "lung_bhattacharjee"}
 
@@ -52,7 +56,7 @@ def load_cohort(name):
         ).cohort
     if name == "demo":
         return read_cohort("demo")
-    folder = DATA / "cohorts" / name
+    folder = DATA / ("studies" if (DATA / "studies" / name).exists() else "cohorts") / name
     if not folder.exists():
         sys.exit(f"Skipped: {folder} is absent. Set MARKERLOOM_TEST_DATA to the folder that holds cohorts/.")
     platform = DATA / "platforms" / f"{PLATFORMS[name]}.tsv" if name in PLATFORMS else None
@@ -73,6 +77,16 @@ def load_task(name, with_reference=False):
         return Task.build(cohort.expression, Classes.of(labels), cohort.genes)
     normal = (cohort.samples["tissue"] == "normal").to_numpy()
     return Task.build(cohort.expression, Classes.of(labels), cohort.genes, cohort.samples["patient"], normal)
+
+
+def load_follow_up(name):
+    """A survival task's cohort, and the `time` and `event` of its tumours, one to a patient, in file order."""
+    cohort = load_cohort(name)
+    samples = cohort.samples
+    if "tissue" in samples:
+        samples = samples[samples["tissue"] == "tumor"].drop_duplicates("patient")
+    known = samples.filter(regex="^os_").astype(float).rename(columns=lambda c: "event" if c == "os_event" else "time")
+    return cohort, known.dropna().query("time > 0")
 
 
 def scoreboard_folds(task, seed=0, repeats=3):

@@ -28,7 +28,7 @@ def principal_components(quality: pd.DataFrame, labels: pd.Series, shares: Seque
     return figure(traces, axis(titles[0]), axis(titles[1]))
 
 
-def class_sizes(labels: pd.Series) -> Figure:
+def class_sizes(labels: pd.Series, title: str = "Class") -> Figure:
     sizes, colours = labels.value_counts().sort_index(), class_colours(labels.dropna().unique())
     bars = {
         "type": "bar",
@@ -40,7 +40,12 @@ def class_sizes(labels: pd.Series) -> Figure:
         "marker": {"color": [colours[name] for name in sizes.index]},
         "hoverinfo": "x+y",
     }
-    return figure([bars], category_axis("Class"), axis("Samples", range=[0, 1.12 * sizes.max()]), bargap=0.45)
+    return figure([bars], category_axis(title), axis("Samples", range=[0, 1.12 * sizes.max()]), bargap=0.45)
+
+
+def histogram(values: pd.Series, title: str) -> Figure:
+    bars = {"type": "histogram", "x": values.dropna().tolist(), "marker": {"color": ACCENT}, "hoverinfo": "x+y"}
+    return figure([bars], axis(title), axis("Samples"), bargap=0.08)
 
 
 def likeness(quality: pd.DataFrame) -> Figure:

@@ -23,7 +23,7 @@ def removal_curves(table: pd.DataFrame, measure: str, title: str, colours: dict[
     traces.append(line([None], [None], "Removed at random", NEUTRAL, "dot", mode="lines"))
     removed = axis(f"{table['unit'].iloc[0].capitalize()} removed", dtick=1, zeroline=False)
     return figure(
-        traces, removed, axis(title, tickformat="+.1~%" if measure != "flipped" else ".1~%", hoverformat=".1%")
+        traces, removed, axis(title, tickformat="+.1~%" if measure.endswith("change") else ".1~%", hoverformat=".1%")
     )
 
 

@@ -44,7 +44,14 @@ def figure(traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layo
         "paper_bgcolor": _CLEAR,
         "plot_bgcolor": _CLEAR,
         "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.02,
+            "yanchor": "bottom",
+            "itemsizing": "constant",
+            "traceorder": "normal",
+        },
         "hovermode": "closest",
         "hoverlabel": {"font": {"family": FONT}, "namelength": -1},
     }

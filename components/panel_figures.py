@@ -46,7 +46,11 @@ def heat_map(run: Run) -> Figure:
     return figure(
         [cells, *bands],
         axis(
-            "Samples, by class", showticklabels=False, showgrid=False, zeroline=False, range=[-0.5, len(values) - 0.5]
+            f"Samples, by {run.summary.words.group}",
+            showticklabels=False,
+            showgrid=False,
+            zeroline=False,
+            range=[-0.5, len(values) - 0.5],
         ),
         category_axis(autorange="reversed", domain=[0, 0.94]),
         yaxis2={"domain": [0.955, 1], "visible": False},

@@ -1,5 +1,6 @@
 """One patient's result, from a run's held-out calls or from a batch of new samples."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,12 @@ from dash import html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import card, columns, facts, swatch
-from markerloom.components.palette import class_colours
+from markerloom.components.palette import RISK_COLOURS, class_colours
+from markerloom.engine.core.errors import joined
+from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.outcomes.continuous import Continuous
+from markerloom.engine.outcomes.survival.outcome import Survival
+from markerloom.engine.outcomes.survival.words import time_in_words
 from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.prediction.calls import UNCHECKED
 from markerloom.engine.runs.folder import Run
@@ -51,14 +57,49 @@ def percent(probability: float) -> str:
 
 def call_card(patient: Patient, name: str, span: int = 5) -> Component:
     """Return the card of the call. `name` stands for the sample, so that its id can be hidden."""
-    call, colours = patient.result["call"], class_colours(patient.run.classes)
-    if call == NO_CALL:
-        parts = [html.Strong("No call"), html.P(f"No call is made, because {patient.result['reason']}.")]
-    else:
-        sure = f"Probability {percent(patient.probabilities[call])}. {_suitability(patient)}"
-        parts = [html.Strong(swatch(colours[call], call)), html.P(sure)]
-        parts += [_probability_bar(label, value, colours[label]) for label, value in patient.probabilities.items()]
+    parts: list[Component] = [html.Strong("No call"), html.P(f"No call is made, because {patient.result['reason']}.")]
+    if patient.result["call"] != NO_CALL:
+        parts = _RESULTS[patient.run.summary.outcome](patient)
     return card(name, html.Div(parts, className="call"), html.P(RESEARCH_ONLY, className="muted mt-2"), span=span)
+
+
+def _class_result(patient: Patient) -> list[Component]:
+    call, colours = patient.result["call"], class_colours(patient.run.classes)
+    sure = f"Probability {percent(patient.probabilities[call])}. {_suitability(patient)}"
+    bars = [_probability_bar(label, value, colours[label]) for label, value in patient.probabilities.items()]
+    return [html.Strong(swatch(colours[call], call)), html.P(sure), *bars]
+
+
+def _survival_result(patient: Patient) -> list[Component]:
+    result, metrics = patient.result, patient.run.summary.validation.metrics
+    free, low, high = (percent(result[f"event_free{part}"]) for part in ("", "_low", "_high"))
+    chance = f"Chance of being free of the event at {time_in_words(metrics['horizon'], metrics['unit'])}: "
+    return [
+        html.Strong(swatch(RISK_COLOURS[result["call"]], result["call"].capitalize())),
+        html.P([chance, html.B(free), f" (95% interval {low} to {high})."]),
+        html.P(f"The hazard is {math.exp(result['risk']):.2g} times the average patient's. {_suitability(patient)}"),
+    ]
+
+
+def _estimate(patient: Patient) -> list[Component]:
+    estimate, low, high = (_rounded(patient.result[part]) for part in ("predicted", "low", "high"))
+    range_of_values = f"For 95% of such samples, the true value lies between {low} and {high}."
+    return [html.Strong(f"About {estimate}"), html.P(f"{range_of_values} {_suitability(patient)}")]
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+_RESULTS = {Classes.kind: _class_result, Survival.kind: _survival_result, Continuous.kind: _estimate}
+
+
+def _known_outcome(patient: Patient) -> str:
+    result, summary = patient.result, patient.run.summary
+    if summary.outcome == Survival.kind:
+        time = time_in_words(round(result["time"], 2), summary.validation.metrics["unit"])
+        return f"Known: had the event at {time}." if result["event"] else f"Known: free of the event at {time}."
+    return f"Known value: {result['observed']:g}." if "observed" in result else f"Known class: {result['class']}."
 
 
 def _suitability(patient: Patient) -> str:
@@ -103,7 +144,9 @@ def predictive_values(run: Run, name: str, prevalence: float) -> tuple[float, fl
 def comparison_card(patient: Patient, span: int = 3) -> Component:
     summary = patient.run.summary
     low, high = summary.validation.score_interval
-    items = {"Cohort": summary.cohort.name, "Outcome": summary.request.label}
+    items = {"Cohort": summary.cohort.name, "Outcome": summary.request.outcome_name}
+    if adjusted := summary.validation.adjusted:
+        items["Adjusted for"] = joined(adjusted.columns)
     items["Patients"], remarks = f"{summary.cohort.patients:,}", []
     if patient.recalibrated_on:
         remarks.append(
@@ -112,9 +155,7 @@ def comparison_card(patient: Patient, span: int = 3) -> Component:
     else:
         items[summary.words.score] = f"{summary.validation.score:.2f} ({low:.2f} to {high:.2f})"
     if isinstance(patient.source, Run):
-        remarks.append(
-            f"Known class: {patient.result['class']}. Called by a panel that was chosen without this patient."
-        )
+        remarks.append(f"{_known_outcome(patient)} Called by a panel that was chosen without this patient.")
     elif patient.sample in patient.source.note.training_samples:
         remarks.append("This sample trained the panel, so this result is too sure. The cohort lists its held-out call.")
     return card("Compared with", facts(items), html.P(" ".join(remarks), className="muted mt-2"), span=span)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from dash.development.base_component import Component
 
-from markerloom.components import graphs
+from markerloom.components import graphs, survival_figures
 from markerloom.components.cards import legend
 from markerloom.components.figures import Figure, axis, category_axis, dots, figure, figure_card, plain, plain_all
 from markerloom.components.gene_network import links_among
-from markerloom.components.palette import HIGH, HIGHLIGHT, LOW, NEUTRAL, class_colours, diverging
+from markerloom.components.palette import HIGH, HIGHLIGHT, LOW, NEUTRAL, RISK_COLOURS, class_colours, diverging
 from markerloom.components.patient import Patient
 from markerloom.engine.knowledge.layers import PANEL_PAIR
 from markerloom.engine.outcomes.words import NO_CALL
@@ -21,7 +21,7 @@ BASELINE = "Baseline"
 
 
 def contributions(patient: Patient) -> Figure:
-    """Bars that add up to the log-odds of the call."""
+    """Bars that add up to the patient's result."""
     rows, summary = patient.rows("contributions"), patient.run.summary
     towards, away, baseline = rows[["for", "against", "baseline"]].iloc[0]
     largest = rows.loc[rows["contribution"].abs().nlargest(FEATURES_SHOWN).index]
@@ -29,7 +29,7 @@ def contributions(patient: Patient) -> Figure:
     if len(rest := rows.drop(largest.index)):
         names.append(f"The other {len(rest)}")
         parts.append(rest["contribution"].sum())
-    colours = class_colours(patient.run.classes)
+    colours = {towards: HIGH, away: LOW} | class_colours(patient.run.classes)
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -40,7 +40,9 @@ def contributions(patient: Patient) -> Figure:
         # One or two bars would otherwise swell to fill the card.
         "width": min(0.7, 0.14 * len(parts)),
     }
-    return figure([bars], axis(f"← {away}   log-odds   {towards} →"), category_axis(autorange="reversed", dtick=1))
+    return figure(
+        [bars], axis(f"← {away}   {summary.words.units}   {towards} →"), category_axis(autorange="reversed", dtick=1)
+    )
 
 
 def _is_final_panel_of_a_fold(patient: Patient) -> bool:
@@ -111,12 +113,24 @@ def own_network(patient: Patient) -> list[graphs.Element]:
     ]
 
 
+def curve_card(patient: Patient, height: int | str = 220) -> Component | None:
+    """Return the patient's survival curve beside the cohort's, where there is one and a call was made."""
+    if "own_curves" not in patient.source.table_names or (call := patient.result["call"]) == NO_CALL:
+        return None
+    run = patient.run
+    curves = survival_figures.own_curve(
+        patient.rows("own_curves"), run.table("cohort_curve"), RISK_COLOURS[call], run.summary
+    )
+    reading = "With its 95% band, as far as the cohort was followed."
+    return figure_card("Survival curve", curves, reading, span=4, height=height)
+
+
 def evidence_cards(patient: Patient, height: int | str = 290) -> list[Component]:
     network = graphs.graph(NETWORK, own_network(patient), height=height)
     has_call = patient.result["call"] != NO_CALL
     span = 4 if has_call else 6
     key = legend({"Low": LOW, "High": HIGH, "Not measured": NEUTRAL})
-    rows = patient.rows("contributions")
+    rows, words = patient.rows("contributions"), patient.run.summary.words
     total = rows["baseline"].iloc[0] + rows["contribution"].sum()
     whose = "the final panel" if isinstance(patient.source, Batch) else "the panel chosen without this patient"
     among = "the final panel" if _is_final_panel_of_a_fold(patient) else whose
@@ -124,14 +138,14 @@ def evidence_cards(patient: Patient, height: int | str = 290) -> list[Component]
         figure_card(
             "What drives the result",
             contributions(patient),
-            f"In {whose}. The bars add up to the log-odds, {total:.1f}.",
+            f"In {whose}. The bars add up to the {words.result}, {total:,.1f}.",
             span=span,
             height=height,
         ),
         figure_card(
-            "Among the classes",
+            f"Among the {words.groups}",
             among_the_classes(patient),
-            f"In {among}. A bar holds eight in ten of a class.",
+            f"In {among}. A bar holds eight in ten of a {words.group}.",
             span=span,
             height=height,
         ),

@@ -11,7 +11,6 @@ from plotly.offline import get_plotlyjs
 from markerloom.components import cluster_network, gene_network, graphs, result_cards
 from markerloom.components.cards import bullets, card, grid
 from markerloom.components.figures import method_charts
-from markerloom.components.follow_up import survival_card
 from markerloom.components.panel_tables import panel_table, score_table
 from markerloom.components.static import to_html
 from markerloom.components.tables import P_VALUE, Column, table_card
@@ -26,7 +25,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inl
 
 def report_html(run: Run, patient_ids: bool = False) -> str:
     summary = run.summary
-    title = f"A panel for {summary.request.label} in {summary.cohort.name}"
+    title = f"A panel for {summary.request.outcome_name} in {summary.cohort.name}"
     header = html.Header(
         [html.H1(title), html.P(f"{summary.created:%d %B %Y} · For research use only")], className="page-header"
     )
@@ -53,12 +52,12 @@ def _results(run: Run) -> list[Component | None]:
         result_cards.headline(run.summary),
         panel_table(run),
         result_cards.use_note(run.summary),
-        *result_cards.score_cards(run, run.summary),
+        *result_cards.validation_cards(run),
         result_cards.chance_card(run.summary),
         result_cards.size_card(run),
         score_table(run),
         result_cards.heat_map_card(run),
-        survival_card(run),
+        result_cards.follow_up_card(run),
         *method_charts(run, "panel"),
     ]
 
@@ -114,8 +113,12 @@ def _record(run: Run, patient_ids: bool) -> list[Component]:
         return cards
     # The repairs may quote ids too.
     calls: pd.DataFrame = run.table("predictions")
-    listed = [Column("sample", "Sample"), Column("class", "Class"), Column("call", "Held-out call")]
-    listed += [Column(f"p_{name}", f"Probability of {name}", ".2f") for name in run.classes]
+    listed = [
+        Column("sample", "Sample"),
+        Column("class", summary.words.group.capitalize()),
+        Column("call", "Held-out call"),
+    ]
+    listed += [Column(name, title, ".2f") for name, title in summary.words.result_columns(run.classes).items()]
     return [
         *cards,
         card("What was repaired on reading", bullets(summary.cohort.repairs)),

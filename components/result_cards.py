@@ -8,11 +8,14 @@ from markerloom.components import panel_figures, validation_figures
 from markerloom.components.cards import key_figures, notice
 from markerloom.components.evidence_figures import removal_curves
 from markerloom.components.figures import figure_card
-from markerloom.components.palette import class_colours
+from markerloom.components.follow_up import hazard_ratio_card, survival_card
+from markerloom.components.palette import ACCENT, class_colours
 from markerloom.components.runs import FINDINGS
+from markerloom.components.score_cards import score_cards
+from markerloom.engine.core.errors import joined
+from markerloom.engine.outcomes.survival.outcome import Survival
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.summary import Summary
-from markerloom.engine.workspace.batches import Batch
 
 Height = int | str
 
@@ -51,6 +54,9 @@ def headline(summary: Summary) -> Component:
             f"{scores.folds} folds, {scores.repeats} repeat{'s' * (scores.repeats > 1)}",
         ),
     ]
+    if adjusted := scores.adjusted:
+        limits = "95% interval {:+.2f} to {:+.2f}".format(*adjusted.gain_interval)
+        figures.insert(1, ("Gain from the genes", f"{adjusted.gain:+.3f}", limits))
     return key_figures(figures)
 
 
@@ -62,25 +68,24 @@ def use_note(summary: Summary) -> Component | None:
     return notice(f"In an assay, also measure these reference genes, which show the scale: {genes}.") if genes else None
 
 
-def score_cards(
-    source: Run | Batch, summary: Summary, suffix: str = "", span: int = 4, height: Height = 290
-) -> list[Component]:
-    """ROC, confusion and calibration, of a run's folds or of an external cohort."""
-    contents = {
-        "ROC curve": (
-            validation_figures.roc(source.table("roc"), summary),
-            "The nearer the top left corner, the better; the diagonal is chance.",
-        ),
-        "Calls": (
-            validation_figures.confusion(source.table("confusion")),
-            "Each row shows the likeliest class of one class's held-out samples.",
-        ),
-        "Calibration": (
-            validation_figures.calibration(source.table("calibration"), summary),
-            "On the diagonal, a probability of 80% comes true 80% of the time.",
-        ),
-    }
-    return [figure_card(title + suffix, *content, span=span, height=height) for title, content in contents.items()]
+def gain_card(summary: Summary) -> Component | None:
+    if (adjusted := summary.validation.adjusted) is None:
+        return None
+    low, high = adjusted.gain_interval
+    reading = f"All on the same folds. The genes add {adjusted.gain:+.3f} (95% interval {low:+.3f} to {high:+.3f})."
+    title = f"What the genes add to {joined(adjusted.columns)}"
+    return figure_card(title, validation_figures.gain(summary, adjusted), reading, span=12, height=170)
+
+
+def validation_cards(run: Run) -> list[Component | None]:
+    """Return the charts of held-out predictions. Where survival is the outcome, its curves lead."""
+    cards = [*score_cards(run, run.summary), hazard_ratio_card(run)]
+    return [gain_card(run.summary), survival_card(run) if run.summary.outcome == Survival.kind else None, *cards]
+
+
+def follow_up_card(run: Run) -> Component | None:
+    """Return the curves of a run whose outcome is not survival, where the cohort has follow-up."""
+    return None if run.summary.outcome == Survival.kind else survival_card(run)
 
 
 def chance_card(summary: Summary, height: Height = 290) -> Component:
@@ -117,7 +122,8 @@ def experiment_rows(run: Run, experiment: str) -> pd.DataFrame:
 
 
 def removal_cards(run: Run, experiment: str, height: Height = 380) -> list[Component]:
-    table, colours = experiment_rows(run, experiment), class_colours(run.classes)
+    table = experiment_rows(run, experiment)
+    colours = dict.fromkeys(table["class"], ACCENT) | class_colours(run.classes)
     return [
         figure_card(title, removal_curves(table, measure, axis, colours), reading, height=height)
         for measure, (title, axis, reading) in run.summary.words.removal_measures.items()
@@ -125,12 +131,12 @@ def removal_cards(run: Run, experiment: str, height: Height = 380) -> list[Compo
 
 
 def removal_sentence(run: Run, experiment: str) -> Component:
-    table = experiment_rows(run, experiment)
+    table, words = experiment_rows(run, experiment), run.summary.words
     removed, unit = max(1, table["removed"].max() // 2), table["unit"].iloc[0]
     what = f"{removed} {unit}" if removed > 1 else unit.removesuffix("s")
-    change = -100 * table[table["removed"] == removed].groupby("order")["probability_change"].mean()
+    change = -100 * table[table["removed"] == removed].groupby("order")[next(iter(words.removal_measures))].mean()
     return notice(
-        f"Without the top {what}, the probability of the true class {'falls' if change['top'] >= 0 else 'rises'} by "
+        f"Without the top {what}, {words.removal_subject} {'falls' if change['top'] >= 0 else 'rises'} by "
         f"{abs(change['top']):.1f} points on held-out samples; with random ones removed it "
         f"{'falls' if change['random'] >= 0 else 'rises'} by {abs(change['random']):.1f}."
     )

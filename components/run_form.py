@@ -1,6 +1,7 @@
 """The form that describes a run. Each control's id names the field of the request that it fills."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, Literal, get_args, get_origin
 
 import dash_bootstrap_components as dbc
@@ -9,6 +10,13 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import field, fields, file_input, folded, select
+from markerloom.components.outcome_form import (
+    FOLLOW_UP,
+    chosen_outcome,
+    follow_up_fields,
+    outcome_choices,
+    outcome_values,
+)
 from markerloom.engine.cli.options import listed
 from markerloom.engine.design.annotations import INDEPENDENT, outcome_columns, patient_column
 from markerloom.engine.design.artefacts import MEASURES
@@ -20,6 +28,7 @@ CLASSES, SETTINGS, ABOUT, NETWORK = "form-classes", "form-settings", "form-about
 GENE_SETS, CANDIDATES = "form-gene-sets", "form-candidates"
 STAGES, REFERENCE, CLINICAL = "form-stages", "form-reference", "form-clinical"
 BATCH, NOT_BATCH, PRESPECIFIED = "form-batch", "form-not-batch", "form-prespecified"
+SURVIVAL_FIELDS, ADJUST = "form-follow-up", "form-adjust"
 NONE = "(none)"
 STAGE_CHOICES = {
     NONE: "As written",
@@ -61,8 +70,14 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
     patients |= {INDEPENDENT[0]: "Each sample is another patient"} | {name: name for name in samples}
     return [
         fields(
-            field("Outcome", _choice("label", outcomes, request.label)),
+            field("Outcome", _choice("label", outcome_choices(samples), chosen_outcome(request))),
             field("Panel size", _text("size", request.size, "Let the method choose")),
+            html.Div(
+                html.Div(follow_up_fields(samples, request, partial(control_id, "request")), className="toolbar"),
+                id=SURVIVAL_FIELDS,
+                className="field wide",
+                hidden=True,
+            ),
             field("Method", _choice("method", methods, request.method), html.Span(id=ABOUT), wide=True),
             html.Div(field("Stages", _choice("stages", STAGE_CHOICES, request.stages)), id=STAGES, hidden=True),
             html.Div(
@@ -73,6 +88,12 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                 ),
                 id=REFERENCE,
                 hidden=True,
+            ),
+            field(
+                "Adjust for",
+                _columns(ADJUST, samples, request.adjust),
+                "Such as age or stage: the genes are chosen to add to them.",
+                wide=True,
             ),
         ),
         folded(
@@ -206,10 +227,15 @@ def filled_values(groups: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     typed = {group: {name: (value or "").strip() for name, value in values.items()} for group, values in groups.items()}
     if positive := typed["class"].get(typed["request"].get("positive", "")):
         typed["request"]["positive"] = positive
-    return {name: value for name, value in typed["request"].items() if value not in ("", NONE)} | {
-        "include": listed([typed["request"]["include"]]),
-        "exclude": listed([typed["request"]["exclude"]]),
-        "settings": {name: value for name, value in typed["setting"].items() if value},
-        "drop": [name for name, new in typed["class"].items() if not new],
-        "merge": {name: new for name, new in typed["class"].items() if new and new != name},
-    }
+    outcome = outcome_values(typed["request"].pop("label"), {name: typed["request"].pop(name) for name in FOLLOW_UP})
+    return (
+        {name: value for name, value in typed["request"].items() if value not in ("", NONE)}
+        | outcome
+        | {
+            "include": listed([typed["request"]["include"]]),
+            "exclude": listed([typed["request"]["exclude"]]),
+            "settings": {name: value for name, value in typed["setting"].items() if value},
+            "drop": [name for name, new in typed["class"].items() if not new],
+            "merge": {name: new for name, new in typed["class"].items() if new and new != name},
+        }
+    )

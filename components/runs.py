@@ -25,7 +25,7 @@ FINDINGS = {
 
 def run_title(entry: Entry) -> str:
     request = entry.result.summary.request if entry.result else entry.request
-    return f"{', '.join(entry.methods) or request.method} on {request.label}"
+    return f"{', '.join(entry.methods) or request.method} on {request.outcome_name}"
 
 
 def progress_bar(status: Status) -> Component:

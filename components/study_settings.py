@@ -17,6 +17,7 @@ TITLES = {
     "network": "Your network",
     "prespecified": "Candidates fixed before seeing these samples",
     "clinical": "Clinical columns",
+    "adjust": "Adjusted for",
     "batch": "Technical columns",
     "not_batch": "Not technical",
     "device": "Device",
@@ -42,7 +43,7 @@ def in_words(name: str, value: Any) -> str:
 def settings_line(request: Request) -> str:
     """Everything that a comparison was run with."""
     parts = [
-        f"Outcome: {request.label}",
+        f"Outcome: {request.outcome_name}",
         f"Panel size: {request.size or 'chosen by each method'}",
         f"Folds: {request.folds}",
         f"Repeats: {request.repeats}",

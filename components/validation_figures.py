@@ -1,6 +1,8 @@
 """Figures of how well a panel did on held-out samples."""
 
+from collections.abc import Container, Mapping, Sequence
 from textwrap import shorten
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,9 @@ from markerloom.components.palette import ACCENT, NEUTRAL, SEQUENTIAL, SERIES_CO
 from markerloom.engine.core.errors import joined
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.summary import Summary
+from markerloom.engine.validation.findings import Adjusted
 
-_UNIT_RANGE = [-0.02, 1.02]
+UNIT_RANGE = [-0.02, 1.02]
 
 
 def _class_curves(table: pd.DataFrame, summary: Summary, titles: tuple[str, str], mode: str) -> Figure:
@@ -23,7 +26,7 @@ def _class_curves(table: pd.DataFrame, summary: Summary, titles: tuple[str, str]
         for name, part in table.groupby("class")
         if name in shown
     ]
-    axes = [axis(title, range=_UNIT_RANGE, tickformat=".0%") for title in titles]
+    axes = [axis(title, range=UNIT_RANGE, tickformat=".0%") for title in titles]
     return figure(traces, *axes, shapes=[guide([0, 1], [0, 1])], showlegend=True)
 
 
@@ -35,22 +38,50 @@ def calibration(table: pd.DataFrame, summary: Summary) -> Figure:
     return _class_curves(table, summary, ("Predicted probability", "Share truly in the class"), "lines+markers")
 
 
-def survival(table: pd.DataFrame, classes: list[str]) -> Figure:
-    colours, traces = class_colours(classes), []
-    for (call, patients), part in table.groupby(["call", "patients"]):
-        trace = line(
-            [0, *part["time"]],
-            [1, *part["surviving"]],
-            f"{call} ({patients})",
-            colours.get(call, NEUTRAL),
-            mode="lines",
-        )
-        traces.append(trace | {"line": trace["line"] | {"shape": "hv"}})
-    return figure(
-        traces,
-        axis(f"Time ({table['column'].iloc[0]})"),
-        axis("Free of the event", range=_UNIT_RANGE, tickformat=".0%"),
-    )
+def decision(table: pd.DataFrame, summary: Summary) -> Figure:
+    """Draw the net benefit of acting on the panel, beside that of acting on everyone and on nobody."""
+    parts, colours = {"This panel": table}, {"This panel": ACCENT}
+    if "class" in table:
+        classes = list(summary.cohort.class_sizes)
+        shown, colours = summary.words.curves_shown(summary.validation.metrics, classes), class_colours(classes)
+        parts = {name: part for name, part in table.groupby("class") if name in shown}
+    traces = [line(part["threshold"], part["panel"], name, colours[name], mode="lines") for name, part in parts.items()]
+    traces += [
+        line(part["threshold"], part["everyone"], "Act on everyone", NEUTRAL, "dot", mode="lines", showlegend=not index)
+        for index, part in enumerate(parts.values())
+    ]
+    top = max(max(part[["panel", "everyone"]].max(axis=None) for part in parts.values()), 0.01)
+    benefit = axis("Net benefit", range=[-0.2 * top, 1.08 * top], hoverformat=".3f")
+    thresholds = axis("Probability at which one would act", tickformat=".0%")
+    return figure(traces, thresholds, benefit, shapes=[guide([0, 1], [0, 0], xref="paper")])
+
+
+def estimates(predictions: pd.DataFrame, outcome: str) -> Figure:
+    ends = predictions[["observed", "predicted"]].stack().agg(["min", "max"]).tolist()
+    points = dots(predictions["predicted"], predictions["observed"], "", ACCENT, hoverinfo="x+y")
+    return figure([points], axis("Estimate", zeroline=False), axis(outcome, zeroline=False), shapes=[guide(ends, ends)])
+
+
+def intervals(rows: Mapping[str, Sequence[float]], x: dict[str, Any], mark: float, muted: Container[str]) -> Figure:
+    """Draw each row's lower limit, estimate and upper limit, with a dashed line at `mark`."""
+    point = {"size": [0, 10, 0], "opacity": 1}
+    traces = [
+        line(row, [plain(name)] * 3, name, NEUTRAL if name in muted else ACCENT, marker=point, hoverinfo="x")
+        for name, row in rows.items()
+    ]
+    names = category_axis(range=[len(rows) - 0.4, -0.6], dtick=1) | {"showgrid": True}
+    return figure(traces, x, names, shapes=[guide([mark] * 2, [0, 1], yref="paper")], showlegend=False)
+
+
+def gain(summary: Summary, adjusted: Adjusted) -> Figure:
+    scores = {
+        "Clinical alone": (adjusted.clinical_score, adjusted.clinical_score_interval),
+        "Genes alone": (adjusted.gene_score, adjusted.gene_score_interval),
+        "Both": (summary.validation.score, summary.validation.score_interval),
+    }
+    rows = {name: (low, score, high) for name, (score, (low, high)) in scores.items()}
+    across = axis(f"Out-of-fold {summary.words.score}", hoverformat=".3f", zeroline=False)
+    return intervals(rows, across, summary.chance, ("Clinical alone", "Genes alone"))
 
 
 def confusion(table: pd.DataFrame) -> Figure:
@@ -102,8 +133,11 @@ def against_chance(summary: Summary) -> Figure:
             within.score,
             within.score_interval,
         )
-    names = list(rows)
-    if validation.clinical_score is not None:
+    names, title, mark = list(rows), f"Out-of-fold {summary.words.score}", summary.chance
+    if adjusted := validation.adjusted:
+        scores = {"This panel": (adjusted.gain, adjusted.gain_interval)}
+        title, mark = f"Gain in {summary.words.score} over the clinical columns", 0
+    elif validation.clinical_score is not None:
         traces.append(dots([validation.clinical_score], [len(names)], "Clinical columns", NEUTRAL, hoverinfo="x"))
         names.append("Clinical columns")
     for name, (score, interval) in scores.items():
@@ -114,7 +148,5 @@ def against_chance(summary: Summary) -> Figure:
             )
             names.append(name)
     kinds = axis(tickvals=list(range(len(names))), ticktext=names, range=[-0.6, len(names) - 0.4], zeroline=False)
-    chance = guide([summary.chance] * 2, [0, 1], yref="paper")
-    return figure(
-        traces, axis(f"Out-of-fold {summary.words.score}", hoverformat=".3f"), kinds, shapes=[chance], showlegend=False
-    )
+    chance = guide([mark] * 2, [0, 1], yref="paper")
+    return figure(traces, axis(title, hoverformat=".3f"), kinds, shapes=[chance], showlegend=False)

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from markerloom.engine.core.errors import InputError
     from markerloom.engine.data.simulate import simulate_cohort
-    from markerloom.engine.discovery.estimators import PanelClassifier
+    from markerloom.engine.discovery.estimators import PanelClassifier, PanelRegressor, PanelSurvival
     from markerloom.engine.io.reader import read_cohort
 
-__all__ = ["InputError", "PanelClassifier", "read_cohort", "simulate_cohort"]
+__all__ = ["InputError", "PanelClassifier", "PanelRegressor", "PanelSurvival", "read_cohort", "simulate_cohort"]
 
 _MODULES = {
     "InputError": "core.errors",
     "PanelClassifier": "discovery.estimators",
+    "PanelRegressor": "discovery.estimators",
+    "PanelSurvival": "discovery.estimators",
     "read_cohort": "io.reader",
     "simulate_cohort": "data.simulate",
 }

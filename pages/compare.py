@@ -10,11 +10,18 @@ from dash.development.base_component import Component
 from markerloom.components import comparison_figures
 from markerloom.components.cards import card, empty_state, field, grid, notice, select
 from markerloom.components.figures import figure_card
+from markerloom.components.outcome_form import (
+    FOLLOW_UP,
+    SURVIVAL,
+    chosen_outcome,
+    follow_up_fields,
+    outcome_choices,
+    outcome_values,
+)
 from markerloom.components.runs import progress_report
 from markerloom.components.study_settings import in_words, settings_line, unusual_settings
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.core.errors import InputError
-from markerloom.engine.design.annotations import outcome_columns
 from markerloom.engine.methods.registry import METHODS
 from markerloom.engine.runs.folder import Comparison
 from markerloom.engine.runs.request import Request
@@ -26,6 +33,7 @@ from markerloom.pages.shell.page import page
 CHOSEN, OUTCOME, SIZE, REPEATS = "compare-methods", "compare-outcome", "compare-size", "compare-repeats"
 START, PROBLEM, REPORT, RESULTS = "compare", "compare-problem", "compare-report", "compare-results"
 FOLDS, SEED, OFFERED, KEPT = "compare-folds", "compare-seed", "compare-offered", "compare-kept"
+SURVIVAL_FIELDS, FOLLOW_UP_ID = "compare-follow-up", "compare-{}".format
 NUMBERS = {"size": SIZE, "folds": FOLDS, "repeats": REPEATS, "seed": SEED}
 OF_THE_OUTCOME = ("stages", "drop", "merge")
 # These start ticked: without them the classes would be other ones, or a patient could be split between folds.
@@ -35,18 +43,19 @@ USUAL = ["auto", "supernode", "f-test", "lasso"]
 
 @page("/compare", "Compare", "bar-chart-steps", "Which method should I believe?", needs_run=False)
 def layout(context: Context) -> Component:
-    if not (outcomes := outcome_columns(context.cohort.samples)):
+    if not (outcomes := outcome_choices(context.cohort.samples)):
         return empty_state(
             "No outcome to predict", "Import the cohort with a sample table.", "Go to Cohort", context.link("/")
         )
     earlier, request = context.comparison, context.starting_request()
     typed = earlier.request if earlier else request
+    outcome = chosen if (chosen := chosen_outcome(typed)) and chosen in outcomes else next(iter(outcomes))
     options: Any = [
         {"label": name, "value": name, "disabled": method.needs_reference and not request.reference}
         for name, method in METHODS.items()
     ]
     toolbar = [
-        field("Outcome", select(OUTCOME, outcomes, typed.label)),
+        field("Outcome", select(OUTCOME, outcomes, outcome)),
         field("Panel size", dbc.Input(id=SIZE, value=str(typed.size or ""), placeholder="Let each method choose")),
         field("Folds", dbc.Input(id=FOLDS, value=str(typed.folds))),
         field("Repeats of the folds", dbc.Input(id=REPEATS, value=str(typed.repeats))),
@@ -54,11 +63,16 @@ def layout(context: Context) -> Component:
         dbc.Button("Compare", id=START, className="ms-auto px-4"),
     ]
     methods = dbc.Checklist(options, earlier.methods if earlier else USUAL, id=CHOSEN, inline=True, className="my-2")
-    offered, choices, ticked = _offer(context, typed.label if typed.label in outcomes else outcomes[0])
+    offered, choices, ticked = _offer(context, outcome)
     form = card(
         "Methods",
         methods,
         html.Div(toolbar, className="toolbar"),
+        html.Div(
+            html.Div(follow_up_fields(context.cohort.samples, typed, FOLLOW_UP_ID), className="toolbar mt-3"),
+            id=SURVIVAL_FIELDS,
+            hidden=outcome != SURVIVAL,
+        ),
         dbc.Checklist(choices, ticked, id=KEPT, inline=True, className="mt-3 text-break"),
         dcc.Store(id=OFFERED, data=offered),
         html.Div(id=PROBLEM),
@@ -75,7 +89,7 @@ def _offer(context: Context, outcome: str) -> tuple[dict[str, Any], Any, list[st
     offered = usual | {name: value for name, value in of_run.items() if name not in OF_THE_OUTCOME}
     ticked = [name for name in offered if name in OF_THE_STUDY]
     # The page of one comparison is filled in as that was run.
-    if "comparison" in context.query and (earlier := context.comparison) and earlier.request.label == outcome:
+    if "comparison" in context.query and (earlier := context.comparison) and chosen_outcome(earlier.request) == outcome:
         used = unusual_settings(earlier.request)
         offered, ticked = offered | used, [*used, *({"reference"} & offered.keys() - used.keys())]
     return offered, [{"value": name, "label": in_words(name, value)} for name, value in offered.items()], ticked
@@ -85,12 +99,13 @@ def _offer(context: Context, outcome: str) -> tuple[dict[str, Any], Any, list[st
     Output(OFFERED, "data"),
     Output(KEPT, "options"),
     Output(KEPT, "value"),
+    Output(SURVIVAL_FIELDS, "hidden"),
     Input(OUTCOME, "value"),
     State(SHOWN, "data"),
     prevent_initial_call=True,
 )
-def offer_settings(outcome: str, shown: dict[str, str]) -> tuple[dict[str, Any], Any, list[str]]:
-    return _offer(Context.of(shown), outcome)
+def offer_settings(outcome: str, shown: dict[str, str]) -> tuple[dict[str, Any], Any, list[str], bool]:
+    return *_offer(Context.of(shown), outcome), outcome != SURVIVAL
 
 
 @callback(
@@ -99,7 +114,7 @@ def offer_settings(outcome: str, shown: dict[str, str]) -> tuple[dict[str, Any],
     Input(START, "n_clicks"),
     State(SHOWN, "data"),
     State(OFFERED, "data"),
-    [State(name, "value") for name in (KEPT, CHOSEN, OUTCOME, *NUMBERS.values())],
+    [State(name, "value") for name in (KEPT, CHOSEN, OUTCOME, *NUMBERS.values(), *map(FOLLOW_UP_ID, FOLLOW_UP))],
     prevent_initial_call=True,
 )
 def start(
@@ -109,21 +124,22 @@ def start(
     kept: list[str],
     methods: list[str],
     outcome: str,
-    *numbers: str,
+    *texts: str,
 ) -> tuple[Any, Any]:
     """The request is made of what is on the page, and nothing else."""
     if not clicks:
         return no_update, no_update
     context = Context.of(shown)
     chosen = [name for name in METHODS if name in methods]
-    typed: dict[str, Any] = {name: text.strip() or None for name, text in zip(NUMBERS, numbers, strict=True)}
+    typed: dict[str, Any] = {name: text.strip() or None for name, text in zip(NUMBERS, texts, strict=False)}
     typed |= {name: value for name, value in offered.items() if name in kept}
     if not any(METHODS[name].needs_reference for name in chosen):
         typed["reference"] = None
     try:
         if not chosen:
             raise InputError("Tick at least one method.")
-        request = Request.checked(source=context.cohort.source, label=outcome, **typed)
+        typed |= outcome_values(outcome, dict(zip(FOLLOW_UP, texts[len(NUMBERS) :], strict=True)))
+        request = Request.checked(source=context.cohort.source, **typed)
         job = start_job(request, context.cohort.id, chosen)
     except InputError as error:
         return no_update, notice(str(error), "bad")

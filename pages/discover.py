@@ -22,11 +22,13 @@ from markerloom.components.cards import (
     tool,
     typed_path,
 )
+from markerloom.components.outcome_form import SURVIVAL, outcome_choices
 from markerloom.components.runs import damaged_row, progress_report, run_row
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.data.stages import STAGE_GROUPS, group_stages, holds_stages
 from markerloom.engine.design.annotations import outcome_columns
 from markerloom.engine.methods.registry import METHODS
+from markerloom.engine.outcomes.continuous import is_continuous
 from markerloom.engine.runs.request import Request
 from markerloom.engine.workspace.history import Entry, damaged_runs, history, import_run
 from markerloom.engine.workspace.jobs import Job, job_statuses, start_job
@@ -40,6 +42,7 @@ FOLDER, OPEN, OPEN_PROBLEM = "open-folder", "open-run", "open-problem"
 GROUPS = ("request", "setting", "class")
 AS_CHOSEN = {
     "clinical": form.CLINICAL,
+    "adjust": form.ADJUST,
     "batch": form.BATCH,
     "not_batch": form.NOT_BATCH,
     "prespecified": form.PRESPECIFIED,
@@ -49,8 +52,8 @@ AS_CHOSEN = {
 @page("/discover", "Discover", "search", "Find a panel.", needs_run=False)
 def layout(context: Context) -> Component:
     samples = context.cohort.samples
-    if not outcome_columns(samples):
-        advice = "No column splits this cohort's samples into classes. Import it again, with a sample table."
+    if not outcome_choices(samples):
+        advice = "No column of this cohort could be an outcome. Import it again, with a sample table."
         return empty_state("No outcome to predict", advice, "Go to Cohort", context.link("/"))
     start = [html.Div(id=PROBLEM, className="mb-2"), dbc.Button("Run", id=RUN, className="px-5")]
     opener = folded(
@@ -73,14 +76,16 @@ def layout(context: Context) -> Component:
 
 
 @callback(
+    Output(form.SURVIVAL_FIELDS, "hidden"),
     Output(form.STAGES, "hidden"),
     Output(form.control_id("request", "stages"), "value"),
     Input(form.control_id("request", "label"), "value"),
     State(SHOWN, "data"),
 )
-def offer_stages(label: str, shown: dict[str, str]) -> tuple[bool, str]:
+def offer_for_outcome(label: str, shown: dict[str, str]) -> tuple[bool, bool, str]:
     context = Context.of(shown | {"outcome": label})
-    return not holds_stages(context.cohort.samples[label]), context.starting_request().stages or form.NONE
+    has_stages = label != SURVIVAL and holds_stages(context.cohort.samples[label])
+    return label != SURVIVAL, not has_stages, context.starting_request().stages or form.NONE
 
 
 @callback(
@@ -91,6 +96,8 @@ def offer_stages(label: str, shown: dict[str, str]) -> tuple[bool, str]:
 )
 def show_classes(label: str, stages: str, shown: dict[str, str]) -> list[Component]:
     context = Context.of(shown | {"outcome": label})
+    if label not in outcome_columns(context.cohort.samples) or is_continuous(context.cohort.samples[label]):
+        return []
     labels = context.cohort.samples[label]
     grouping = stages if stages in STAGE_GROUPS and holds_stages(labels) else None
     return form.class_fields(group_stages(labels, grouping), context.starting_request())

@@ -9,7 +9,6 @@ from dash.development.base_component import Component
 from markerloom.components import panel_figures, result_cards
 from markerloom.components.cards import card, columns, field, grid
 from markerloom.components.figures import figure_card, method_charts
-from markerloom.components.follow_up import survival_card
 from markerloom.components.panel_tables import panel_table, score_table
 from markerloom.components.report import report_html
 from markerloom.components.run_form import prespecified_box
@@ -35,10 +34,10 @@ def layout(context: Context) -> Component:
         result_cards.headline(run.summary),
         panel_table(run),
         html.Div(id=USE),
-        *result_cards.score_cards(run, run.summary),
+        *result_cards.validation_cards(run),
         html.Div(id=CHANCE, className="stack", style=columns(6)),
         result_cards.size_card(run),
-        survival_card(run),
+        result_cards.follow_up_card(run),
         result_cards.heat_map_card(run),
     ]
     if size >= 3:

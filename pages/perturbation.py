@@ -21,10 +21,16 @@ def layout(context: Context) -> Component:
 @callback(Output(RESULTS, "children"), Input(EXPERIMENT, "value"), State(SHOWN, "data"))
 def show_experiment(experiment: str, shown: dict[str, str]) -> list[Component]:
     run = Context.of(shown).run
-    listed = [Column("class", "Class"), Column("order", "Order"), Column("removed", "Removed", "d")]
+    listed = [
+        Column("class", run.summary.words.group.capitalize()),
+        Column("order", "Order"),
+        Column("removed", "Removed", "d"),
+    ]
     listed += [
         Column(measure, title, ".1%", 1.2) for measure, (title, *_) in run.summary.words.removal_measures.items()
     ]
     rows = result_cards.experiment_rows(run, experiment)
-    values = table_card("The figures", rows, listed, "Means over all held-out samples of each class.", span=6, rows=11)
-    return [result_cards.removal_sentence(run, experiment), *result_cards.removal_cards(run, experiment), values]
+    charts = result_cards.removal_cards(run, experiment)
+    span = 6 if len(charts) % 2 else 12
+    values = table_card("The figures", rows, listed, "Means over the held-out samples.", span=span, rows=11)
+    return [result_cards.removal_sentence(run, experiment), *charts, values]

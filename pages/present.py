@@ -8,12 +8,15 @@ import pandas as pd
 from dash import Input, Output, State, callback, ctx, dcc, html
 from dash.development.base_component import Component
 
-from markerloom.components import cohort_figures, patient, patient_figures, result_cards
+from markerloom.components import cohort_figures, patient, patient_figures, result_cards, survival_figures
 from markerloom.components.cards import aria, card, columns, facts, field, grid, icon, notice
 from markerloom.components.evidence_figures import SIGNIFICANT, dot_plot
-from markerloom.components.figures import enlarged, figure_card
+from markerloom.components.figures import Figure, enlarged, figure_card
+from markerloom.components.follow_up import survival_card
 from markerloom.components.panel_tables import panel_table
+from markerloom.components.score_cards import score_cards
 from markerloom.engine.methods.registry import METHODS
+from markerloom.engine.outcomes.survival.outcome import Survival
 from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.runs.folder import Run
 from markerloom.pages import clusters
@@ -30,32 +33,43 @@ UNDER_TWO_LINES = "calc(100vh - 375px)"
 
 def _question(context: Context) -> list[Any]:
     summary = context.run.summary
-    labels = pd.Series([name for name, size in summary.cohort.class_sizes.items() for _ in range(size)])
     items = {
         "Cohort": summary.cohort.name,
-        "Outcome": summary.request.label,
+        "Outcome": summary.request.outcome_name,
         "Patients": f"{summary.cohort.patients:,}",
         "Features measured": f"{summary.cohort.features:,}",
         "Method": METHODS[summary.method].title,
     }
     question = summary.words.question(
-        f"{len(summary.panel)} {summary.unit}", str(summary.request.label), context.run.classes
+        f"{len(summary.panel)} {summary.unit}", summary.request.outcome_name, context.run.classes
     )
     return [
         card("The question", html.P(question, className="question"), facts(items), span=6),
-        figure_card("The samples", cohort_figures.class_sizes(labels), "The number in each class.", height=FULL),
+        figure_card("The samples", *_outcomes(context.run), height=FULL),
     ]
+
+
+def _outcomes(run: Run) -> tuple[Figure, str]:
+    """Return a figure of the cohort's outcomes, and how to read it."""
+    summary, known = run.summary, run.table("predictions")
+    if "cohort_curve" in run.table_names:
+        curve = survival_figures.cohort_curve(run.table("cohort_curve"), summary.validation.metrics["unit"])
+        return curve, f"{summary.cohort.sizes}."
+    if "observed" in known:
+        return cohort_figures.histogram(known["observed"], summary.request.outcome_name), "The spread of the outcome."
+    labels = pd.Series([name for name, size in summary.cohort.class_sizes.items() for _ in range(size)])
+    return cohort_figures.class_sizes(labels), "The number in each class."
 
 
 def _verdict(context: Context) -> list[Any]:
     run = context.run
     height = UNDER_TWO_LINES if run.summary.caveat else UNDER_A_LINE
-    roc = result_cards.score_cards(run, run.summary, span=6, height=height)[0]
+    curves = survival_card(run, span=6, height=height) if run.summary.outcome == Survival.kind else None
     return [
         result_cards.verdict(run.summary),
         result_cards.caveat(run.summary),
         result_cards.chance_card(run.summary, height),
-        roc,
+        curves or score_cards(run, run.summary, span=6, height=height)[0],
     ]
 
 
@@ -83,6 +97,8 @@ def _pathways(context: Context) -> list[Any]:
 def _patient(run: Run, sample: str, shows_ids: bool) -> list[Any]:
     one = patient.Patient(run, run, sample)
     name, evidence = sample if shows_ids else "A patient of the cohort", patient_figures.evidence_cards(one, FULL)[:-1]
+    if curve := patient_figures.curve_card(one, FULL):
+        evidence = [curve, evidence[0]]
     span = 4 if len(evidence) == 2 else 6
     summary = [patient.call_card(one, name), patient.comparison_card(one)]
     return [html.Div(summary, className="stack", style=columns(span)), *evidence]

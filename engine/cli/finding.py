@@ -11,6 +11,7 @@ import typer
 from markerloom.engine.cli.common import clear_errors, commands, progress_bar
 from markerloom.engine.cli.options import assignments, listed, option, with_request_options
 from markerloom.engine.methods.registry import DEFAULT_METHOD, METHODS, find_method
+from markerloom.engine.runs.describe import adjustment_sentence
 from markerloom.engine.runs.folder import Comparison
 from markerloom.engine.runs.progress import Progress
 from markerloom.engine.runs.request import Request
@@ -109,16 +110,17 @@ def _resumable() -> Iterator[Callable[[Progress], None]]:
 def _digest(summary: Summary) -> str:
     validation, words = summary.validation, summary.words
     low, high = validation.score_interval
-    sizes = ", ".join(f"{size} {name}" for name, size in summary.cohort.class_sizes.items())
     lines = [
         *(f"Note: {repair}" for repair in summary.cohort.repairs),
-        f"Outcome: {summary.request.label} ({sizes}), from {summary.cohort.patients} patients",
+        f"Outcome: {summary.request.outcome_name} ({summary.cohort.sizes}), from {summary.cohort.patients} patients",
         f"Device: {summary.device}",
         f"Panel ({len(summary.panel)} {summary.unit}): {', '.join(map(summary.marked, summary.panel))}",
         f"Out-of-fold {words.score} {validation.score:.3f} (95% interval {low:.2f} to {high:.2f}), "
         f"stability {validation.stability:.2f}",
         *words.digest(validation.metrics),
     ]
+    if validation.adjusted:
+        lines.append(adjustment_sentence(summary))
     if validation.clinical_score is not None:
         lines.append(f"The clinical columns alone: {words.score} {validation.clinical_score:.3f}")
     if validation.graph_score is not None:

@@ -21,10 +21,24 @@ def option(description: str, metavar: str | None = None) -> typer.models.OptionI
     return typer.Option(help=description, metavar=metavar)
 
 
+Time = Annotated[str | None, option("For survival: the time to the event or to the last follow-up.", "COLUMN")]
+Event = Annotated[str | None, option("For survival: whether the event happened.", "COLUMN[=VALUE]")]
+
+
 def request_fields(
     expression: Annotated[str, typer.Argument(help="An expression file, a folder of count files, or 'demo'.")],
     samples: Annotated[Path | None, option("A table with a row for each sample.", "FILE")] = None,
-    label: Annotated[str | None, option("The outcome's column in the sample table.", "COLUMN")] = None,
+    label: Annotated[
+        str | None, option("The outcome's column in the sample table: classes, or numbers.", "COLUMN")
+    ] = None,
+    time: Time = None,
+    event: Event = None,
+    horizon: Annotated[
+        float | None, option("The time to give survival chances at, in the unit of --time.", "T")
+    ] = None,
+    adjust: Annotated[
+        list[str] | None, option("Choose the genes that add most to these clinical columns.", "COLUMN")
+    ] = None,
     platform: Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")] = None,
     scale: Annotated[Scale | None, option("The values' scale; detected if not given.")] = None,
     patient: Annotated[str | None, option("The column of patient ids; found if not given.", "COLUMN")] = None,
@@ -61,6 +75,10 @@ def request_fields(
     return {
         "source": source_of(expression, samples, platform, scale),
         "label": label,
+        "time": time,
+        "event": event,
+        "horizon": horizon,
+        "adjust": adjust or [],
         "patient": patient,
         "reference": reference,
         "stages": stages,

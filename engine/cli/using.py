@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from markerloom.engine.cli.common import clear_errors, commands
-from markerloom.engine.cli.options import option, source_of
+from markerloom.engine.cli.options import Event, Time, option, source_of
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.storage import write_new_file
 from markerloom.engine.core.tables import to_tsv
+from markerloom.engine.data.design import Design
 from markerloom.engine.data.scale import Scale
 from markerloom.engine.io.text import WORKBOOKS
 from markerloom.engine.runs.archive import pack
@@ -31,7 +32,9 @@ def predict(
     out: NewFile,
     platform: Platform = None,
     samples: Samples = None,
-    label: Annotated[str | None, option("The true classes' column, to validate the panel on.", "COLUMN")] = None,
+    label: Annotated[str | None, option("The true outcome's column, to validate the panel on.", "COLUMN")] = None,
+    time: Time = None,
+    event: Event = None,
     scale: ScaleName = None,
 ) -> None:
     """Call new samples with a frozen panel. For research use only."""
@@ -44,7 +47,12 @@ def predict(
         raise InputError(f"The calls are written as text, so {out.name} should end in .tsv or .csv.")
     frozen = Panel.load(panel)
     run, source = run_beside(panel, frozen), source_of(expression, samples, platform, scale)
-    scored = score_cohort(frozen, source, label, partial(training_samples, run, frozen) if run else None)
+    scored = score_cohort(
+        frozen,
+        source,
+        Design(label=label, time=time, event=event),
+        partial(training_samples, run, frozen) if run else None,
+    )
     table = scored.calls.table
     write_new_file(out, to_tsv(table, None, "," if out.suffix.lower() == ".csv" else "\t").encode())
     lines = [f"Note: {repair}" for repair in scored.cohort.repairs]
@@ -61,8 +69,9 @@ def predict(
         right = (
             "" if external.accuracy_of_calls is None else f", and {external.accuracy_of_calls:.0%} of calls were right"
         )
-        score = f"{frozen.words.score} {external.score:.3f} (95% interval {low:.2f} to {high:.2f})"
+        score = f"{frozen.words.title} {external.score:.3f} (95% interval {low:.2f} to {high:.2f})"
         lines.append(f"{score} on {external.samples} samples{earlier}")
+        lines += frozen.words.digest(external.metrics) if external.metrics else []
         lines.append(f"{external.called:.0%} of them got a call{right}")
     typer.echo("\n".join([*lines, f"Saved in {out}. For research use only."]))
 
@@ -80,11 +89,11 @@ def recalibrate(
 ) -> None:
     """Make a new panel for another laboratory's scale, from a few of its samples of known class."""
     from markerloom.engine.models.panel import Panel
-    from markerloom.engine.prediction import new_samples
+    from markerloom.engine.prediction import new_samples, recalibration
 
     frozen = Panel.load(panel)
     cohort = new_samples.read_for(frozen, source_of(expression, samples, platform, scale))
-    write_new_file(out, new_samples.recalibrate(frozen, cohort, label).model_dump_json().encode())
+    write_new_file(out, recalibration.recalibrate(frozen, cohort, label).model_dump_json().encode())
     notes = [f"Note: {repair}" for repair in cohort.repairs]
     typer.echo("\n".join([*notes, f"Saved in {out}. Validate it on other samples than these."]))
 

@@ -8,6 +8,7 @@ from markerloom.engine.data.columns import as_numbers, column_of
 from markerloom.engine.io.barcodes import parse_barcodes
 from markerloom.engine.io.samples import PATIENT_COLUMN, PERHAPS_PATIENT_COLUMN
 from markerloom.engine.knowledge.paths import DEMO_LABEL
+from markerloom.engine.outcomes.continuous import is_continuous
 
 MOST_CLASSES = 20
 # Given in place of a patient column, these say that each sample is from another patient.
@@ -25,6 +26,12 @@ def outcome_columns(samples: pd.DataFrame) -> list[str]:
         for column, values in samples.items()
         if 2 <= values.nunique() <= min(MOST_CLASSES, values.count() / 2) and column != patient
     ]
+
+
+def label_columns(samples: pd.DataFrame) -> list[str]:
+    """Return the columns that could be an outcome by themselves: those of classes, then those of many numbers."""
+    classes, patient = outcome_columns(samples), patient_column(samples)
+    return [*classes, *(name for name in samples if name not in (*classes, patient) and is_continuous(samples[name]))]
 
 
 def colour_columns(samples: pd.DataFrame) -> list[str]:

@@ -1,11 +1,16 @@
 """From a cohort's annotations to a task: the outcome, the patients and the reference group."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
 from markerloom.engine.core.arrays import Flags
 from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.data.clinical import ClinicalColumn, encode_columns
 from markerloom.engine.data.cohort import Cohort
-from markerloom.engine.data.columns import as_numbers, column_of
+from markerloom.engine.data.columns import as_numbers, column_and_value, column_of
 from markerloom.engine.data.design import Design
 from markerloom.engine.data.stages import group_stages
 from markerloom.engine.design.annotations import outcome_columns, patient_column, patient_ids
@@ -31,22 +36,47 @@ def build_task(cohort: Cohort, design: Design) -> Task:
     cohort.repairs.extend(joins)
     if shortage := outcome.shortage(patients):
         source = [f"The patients are those of '{column}'; --patient names another column."] if column else []
-        raise InputError(" ".join([f"In '{design.label}', {shortage}", *source, *joins]))
-    written = group_stages(column_of(samples, design.label, "label"), design.stages)
+        raise InputError(" ".join([f"In '{design.time or design.label}', {shortage}", *source, *joins]))
+    written = group_stages(design.outcome_sources(samples)[0], design.stages)
     kinds = left_out_kinds(expression, samples, labels, written.where(written.isin(design.drop)), patients)
-    return Task.build(expression, outcome, cohort.genes, patients, _reference_mask(samples, design.reference), kinds)
+    task = Task.build(expression, outcome, cohort.genes, patients, _reference_mask(samples, design.reference), kinds)
+    return _adjusted(task, cohort, design)
+
+
+def _adjusted(task: Task, cohort: Cohort, design: Design) -> Task:
+    samples, columns = cohort.samples.loc[task.samples], []
+    for values in _clinical_columns(samples.iloc[task.labelled], design.adjust, design):
+        columns.append(column := ClinicalColumn.of(values))
+        gaps = np.isnan(column.encode(values)).any(axis=1).sum()
+        if gaps > len(values) / 2:
+            raise InputError(
+                f"'{column.name}' is empty for {gaps} of {len(values)} samples, too many to adjust for it."
+            )
+        form = f"with {quoted(column.levels[1:], 20)} against '{column.levels[0]}'" if column.levels else "as a number"
+        lacking = (
+            f" For {gaps} samples with no value or a rare one, the average stands in and no call is made."
+            if gaps
+            else ""
+        )
+        cohort.repairs.append(f"Adjusted for '{column.name}', {form}.{lacking}")
+    return replace(task, adjusted_for=tuple(columns), covariates=encode_columns(columns, samples))
+
+
+def _clinical_columns(samples: pd.DataFrame, typed: Sequence[str], design: Design) -> list[pd.Series]:
+    names = [part.strip() for name in typed for part in ([name] if name in samples else name.split(","))]
+    columns = {values.name: values for name in names for values in [column_of(samples, name, "clinical")]}
+    for source in design.outcome_sources(samples):
+        if source.name in columns:
+            raise InputError(f"'{source.name}' is the outcome itself, so it cannot be a clinical column.")
+    return list(columns.values())
 
 
 def clinical_table(cohort: Cohort, task: Task, design: Design) -> pd.DataFrame | None:
-    """The clinical columns for the task's samples: numbers where nearly all values are, and otherwise text."""
-    names = [part for name in design.clinical for part in ([name] if name in cohort.samples else name.split(","))]
-    table = {}
-    for name in names:
-        values = column_of(cohort.samples, name.strip(), "clinical").loc[task.samples]
-        if values.name == column_of(cohort.samples, design.label, "label").name:
-            raise InputError(f"'{name}' is the outcome itself, so it cannot be a clinical column.")
-        numbers = as_numbers(values)
-        table[name] = values.fillna("").astype(object) if numbers is None else numbers
+    """Return the clinical columns for the task's samples: numbers where nearly all values are, and otherwise text."""
+    table = {
+        values.name: values.fillna("").astype(object) if (numbers := as_numbers(values)) is None else numbers
+        for values in _clinical_columns(cohort.samples.loc[task.samples], design.clinical, design)
+    }
     return pd.DataFrame(table) if table else None
 
 
@@ -64,7 +94,9 @@ def only_outcome(cohort: Cohort) -> str:
         return options[0]
     if cohort.samples.columns.empty:
         raise InputError("The samples have no classes. Give a sample table with --samples, and name it with --label.")
-    raise InputError(f"Name the outcome with --label. The columns are {quoted(options or cohort.samples, 20)}.")
+    raise InputError(
+        f"Name the outcome with --label, or with --time and --event. The columns are {quoted(cohort.samples, 20)}."
+    )
 
 
 def _check_patient_column(patients: pd.Series, labels: pd.Series, column: str, repairs: list[str]) -> None:
@@ -85,14 +117,12 @@ def _check_patient_column(patients: pd.Series, labels: pd.Series, column: str, r
 def _reference_mask(samples: pd.DataFrame, reference: str | None) -> Flags | None:
     if reference is None:
         return None
-    # A column's own name may hold an equals sign.
-    named = max((name for name in samples if reference.startswith(f"{name}=")), key=len, default="")
-    rest, equals, value = (part.strip() for part in reference[len(named) :].partition("="))
-    column = named + rest
-    if not equals:
+    values, value = column_and_value(samples, reference, "reference") if "=" in reference else (None, None)
+    if values is None or value is None:
         raise InputError(f"The reference '{reference}' must be COLUMN=VALUE, such as tissue=normal.")
-    values = column_of(samples, column, "reference")
     mask = (values.str.casefold() == value.casefold()).to_numpy()
     if not mask.any():
-        raise InputError(f"No sample has '{value}' in '{column}'. Its values are {quoted(values.dropna().unique())}.")
+        raise InputError(
+            f"No sample has '{value}' in '{values.name}'. Its values are {quoted(values.dropna().unique())}."
+        )
     return mask

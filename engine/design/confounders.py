@@ -15,6 +15,7 @@ from markerloom.engine.design.artefacts import MEASURES, technical_measures
 from markerloom.engine.design.strata import Blocks, Strata
 from markerloom.engine.design.task import Task
 from markerloom.engine.design.technical_columns import is_measure, is_technical
+from markerloom.engine.outcomes.base import Outcome
 
 # Lenient, as a needless stratum costs a little power and a missed one gives a false finding.
 ASSOCIATED, CLEARLY_ASSOCIATED = 0.1, 0.05
@@ -38,15 +39,16 @@ def find_confounders(cohort: Cohort, task: Task, design: Design) -> list[Strata]
     Usually none or one. Factors that together would split the cohort too finely get strata of their own.
     """
     blocks, samples = Blocks.of(task), cohort.samples.loc[task.samples[task.labelled]]
-    outcome = column_of(samples, design.label, "label")
+    sources = design.outcome_sources(samples)
     declared = [str(column_of(samples, name, "batch").name) for name in design.batch]
-    if outcome.name in declared:
-        raise InputError(f"'{outcome.name}' is the outcome itself, so it cannot be a batch.")
+    if both := [source.name for source in sources if source.name in declared]:
+        raise InputError(f"'{both[0]}' is the outcome itself, so it cannot be a batch.")
     spared = [name if name in MEASURES else column_of(samples, name, "--not-batch").name for name in design.not_batch]
     factors = [
         _column_factor(values, blocks, name in declared)
         for name, values in samples.items()
-        if name in declared or (is_technical(name) and name not in spared and not _repeats(values, outcome))
+        if name in declared
+        or (is_technical(name) and name not in spared and not any(_repeats(values, each) for each in sources))
     ]
     factors += [
         _measured_factor(name, values, blocks) for name, values in _measures(cohort, task) if name not in spared
@@ -79,7 +81,7 @@ def _column_factor(values: pd.Series, blocks: Blocks, is_declared: bool) -> Fact
     # A patient who was measured in several batches has the set of them for a level.
     codes = pd.Series(pd.factorize(values, use_na_sentinel=False)[0])
     levels = pd.factorize(codes.groupby(blocks.of_sample).agg(frozenset))[0]
-    return Factor(name, levels, _association(np.eye(levels.max() + 1)[levels], blocks.outcome.groups.labels))
+    return Factor(name, levels, _association(np.eye(levels.max() + 1)[levels], blocks.outcome))
 
 
 def _in_order(values: pd.Series) -> pd.Series | None:
@@ -97,16 +99,15 @@ def _measured_factor(name: str, values: Floats, blocks: Blocks) -> Factor:
     spread = 1.4826 * (means - means.groupby(blocks.outcome.groups.labels).transform("median")).abs().median()
     width = 1.5 * len(means) ** (-1 / 3) * spread
     levels = pd.factorize((means - means.median()) // width if width > 0 else means)[0]
-    return Factor(name, levels, _association(means.rank().to_numpy()[:, None], blocks.outcome.groups.labels))
+    return Factor(name, levels, _association(means.rank().to_numpy()[:, None], blocks.outcome))
 
 
-def _association(columns: Floats, labels: Ints) -> float:
-    """A permutation p for the classes' differences in these columns. It holds for sparse tables too."""
-    rng, members = np.random.default_rng(0), np.eye(labels.max() + 1)[labels]
+def _association(columns: Floats, outcome: Outcome) -> float:
+    """Return a permutation p for how these columns go with the outcome. It holds for sparse tables too."""
+    rng, basis = np.random.default_rng(0), outcome.basis
     scaled = (columns - columns.mean(axis=0)) / np.sqrt(columns.sum(axis=0))
-    members /= np.sqrt(members.sum(axis=0))
-    observed = np.square(members.T @ scaled).sum()
-    drawn = [np.square(rng.permutation(members).T @ scaled).sum() for _ in range(_DRAWS)]
+    observed = np.square(basis.T @ scaled).sum()
+    drawn = [np.square(rng.permutation(basis).T @ scaled).sum() for _ in range(_DRAWS)]
     return (int(np.sum(drawn >= observed * (1 - 1e-9) - 1e-12)) + 1) / (_DRAWS + 1)
 
 

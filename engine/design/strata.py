@@ -95,7 +95,7 @@ class Strata:
 
 
 def relabelled(task: Task, donors: Ints) -> Task:
-    """Return the task with each labelled row given its donor's outcome, and with that its place in the reference."""
+    """Return the task with each labelled row given its donor's outcome, clinical terms and place in the reference."""
     rows = np.arange(len(task.outcome))
     rows[task.labelled] = donors
-    return replace(task, outcome=task.outcome[rows], reference=task.reference[rows])
+    return replace(task, outcome=task.outcome[rows], reference=task.reference[rows], covariates=task.covariates[rows])

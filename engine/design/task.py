@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.data.clinical import ClinicalColumn, with_covariates
 from markerloom.engine.knowledge.genes import approved_symbols, column_symbols
 from markerloom.engine.outcomes.base import Outcome
 
@@ -27,6 +28,7 @@ class Task:
         gene_numbers: Equal for the columns of one gene.
         outcome: Unknown for samples that only serve as reference, or were left out.
         kinds: The kind of each sample that was left out, such as normal tissue; empty for the rest.
+        covariates: Samples by the terms of the clinical columns in `adjusted_for`; may hold gaps.
     """
 
     values: Floats
@@ -38,6 +40,8 @@ class Task:
     patients: Ints
     reference: Flags
     kinds: Texts
+    covariates: Floats
+    adjusted_for: tuple[ClinicalColumn, ...] = ()
 
     @classmethod
     def build(
@@ -81,6 +85,7 @@ class Task:
             patients=patients[rows],
             reference=is_reference[rows],
             kinds=kind[rows],
+            covariates=np.zeros((len(rows), 0)),
         )
 
     @property
@@ -115,11 +120,13 @@ class Task:
             patients=self.patients[rows],
             reference=self.reference[rows],
             kinds=self.kinds[rows],
+            covariates=self.covariates[rows],
         )
 
     def frame(self, rows: Ints) -> pd.DataFrame:
         """These samples as a fitted model expects them."""
-        return pd.DataFrame(self.values[rows], columns=self.columns, copy=False)
+        x = pd.DataFrame(self.values[rows], columns=self.columns, copy=False)
+        return with_covariates(x, self.adjusted_for, self.covariates[rows])
 
 
 def column_ids(x: pd.DataFrame) -> pd.Index:

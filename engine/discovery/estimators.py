@@ -1,4 +1,4 @@
-"""Panel selection as a scikit-learn classifier."""
+"""Panel selection as scikit-learn estimators."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -20,11 +20,14 @@ from markerloom.engine.discovery.fitting import fit_panel
 from markerloom.engine.knowledge.layers import Layers
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import DEFAULT_METHOD
+from markerloom.engine.outcomes.base import Outcome
 from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.outcomes.continuous import Continuous
+from markerloom.engine.outcomes.survival.outcome import Survival
 
 
-class PanelClassifier(ClassifierMixin, BaseEstimator):
-    """Select a small panel of features and classify samples from it alone.
+class PanelEstimator(BaseEstimator):
+    """What the three estimators share.
 
     Args:
         method: The name of a selection method.
@@ -41,14 +44,6 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         panel_names_: The same features by gene symbol.
         ranking_: The scores of the leading features, by name.
         frozen_: The fitted `Panel`.
-
-    Example:
-        >>> from markerloom.engine import PanelClassifier, read_cohort
-        >>> cohort = read_cohort("demo")
-        >>> y = cohort.samples["bcrabl_vs_neg_bcell"].dropna()
-        >>> model = PanelClassifier(genes=cohort.genes).fit(cohort.expression.loc[y.index], y)
-        >>> "ABL1" in model.panel_names_
-        True
     """
 
     def __init__(
@@ -81,17 +76,15 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Fit on samples by features, on a log scale.
 
-        `groups` names each sample's patient, and `reference` marks the reference samples, whose label may be missing.
+        `groups` names each sample's patient, and `reference` marks the reference samples, whose outcome may be missing.
         """
         if self.size is not None and (not isinstance(self.size, Integral) or self.size < 1):
             raise InputError(f"size must be a whole number of at least 1, not {self.size!r}.")
-        labels = column_or_1d(np.asarray(y, dtype=object) if isinstance(y, list) else y, warn=True)
         frame = self._frame(x, reset=True)
         for name, given in {"y": y, "groups": groups, "reference": reference}.items():
             if isinstance(x, pd.DataFrame) and isinstance(given, pd.Series) and _is_reordered(x.index, given.index):
                 raise InputError(f"x and {name} hold the same samples in different orders. Use {name}.loc[x.index].")
-        task = Task.build(frame, classes := Classes.of(labels), self.genes, groups, reference)
-        check_classification_targets(classes.names)
+        task = Task.build(frame, self._outcome(y), self.genes, groups, reference)
         recipe = Recipe(
             self.method,
             self.size,
@@ -105,22 +98,19 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         )
         with one_thread():
             fit = fit_panel(task, recipe)
-        self.classes_ = classes.names
         self.frozen_ = fit.panel
         self.panel_ = [feature.column for feature in fit.panel.features]
         self.panel_names_ = fit.panel.names
         self.ranking_ = pd.Series(fit.selection.scores, [feature.name for feature in fit.selection.features])
         return self
 
-    def predict_proba(self, x: ArrayLike) -> Floats:
-        """Class probabilities. A DataFrame needs only the panel's columns, in any order."""
+    def _outcome(self, y: ArrayLike) -> Outcome:
+        raise NotImplementedError
+
+    def _predictions(self, x: ArrayLike) -> Floats:
         check_is_fitted(self)
         frame = self._frame(x, reset=False)
         return self.frozen_.predict(frame.set_axis(column_ids(frame), axis="columns"))
-
-    def predict(self, x: ArrayLike) -> Texts:
-        likeliest = self.predict_proba(x).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _frame(self, x: ArrayLike, reset: bool) -> pd.DataFrame:
         if isinstance(x, pd.DataFrame):
@@ -138,6 +128,87 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class PanelClassifier(ClassifierMixin, PanelEstimator):
+    """Select a small panel of features and classify samples from it alone. `PanelEstimator` has the parameters.
+
+    Example:
+        >>> from markerloom.engine import PanelClassifier, read_cohort
+        >>> cohort = read_cohort("demo")
+        >>> y = cohort.samples["bcrabl_vs_neg_bcell"].dropna()
+        >>> model = PanelClassifier(genes=cohort.genes).fit(cohort.expression.loc[y.index], y)
+        >>> "ABL1" in model.panel_names_
+        True
+    """
+
+    def _outcome(self, y: ArrayLike) -> Outcome:
+        classes = Classes.of(column_or_1d(np.asarray(y, dtype=object) if isinstance(y, list) else y, warn=True))
+        check_classification_targets(classes.names)
+        self.classes_ = classes.names
+        return classes
+
+    def predict_proba(self, x: ArrayLike) -> Floats:
+        """Return class probabilities. A DataFrame needs only the panel's columns, in any order."""
+        return self._predictions(x)
+
+    def predict(self, x: ArrayLike) -> Texts:
+        likeliest = self.predict_proba(x).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class PanelRegressor(RegressorMixin, PanelEstimator):
+    """Select a small panel of features and predict a number from it. `PanelEstimator` has the parameters.
+
+    Example:
+        >>> from markerloom.engine import PanelRegressor, read_cohort
+        >>> x = read_cohort("demo").expression
+        >>> y = x.pop("38319_at")
+        >>> PanelRegressor(size=5).fit(x, y).score(x, y) > 0.9
+        True
+    """
+
+    def _outcome(self, y: ArrayLike) -> Outcome:
+        values = column_or_1d(y, dtype=float, warn=True)
+        if np.isinf(values).any():
+            raise InputError("y holds infinity. Give NaN for a value that is not known.")
+        return Continuous.of(values)
+
+    def predict(self, x: ArrayLike) -> Floats:
+        return self._predictions(x)[:, 0]
+
+
+class PanelSurvival(PanelEstimator):
+    """Select a small panel of features and rank patients by risk. `PanelEstimator` has the parameters.
+
+    `y` is a structured array of whether each sample had the event, and then its time, as in scikit-survival.
+
+    Example:
+        >>> from markerloom.engine import PanelSurvival, read_cohort
+        >>> x = read_cohort("demo").expression
+        >>> y = np.rec.fromarrays([np.arange(len(x)) % 4 > 0, 1 / x.pop("38319_at")], names="event,time")
+        >>> PanelSurvival(size=5).fit(x, y).score(x, y) > 0.7
+        True
+    """
+
+    def _outcome(self, y: ArrayLike) -> Survival:
+        records = np.asarray(y)
+        if len(records.dtype.names or ()) != 2:
+            raise InputError("y must be a structured array with two fields: whether the event happened, and the time.")
+        event, time = (records[name] for name in records.dtype.names or ())
+        is_known = ~np.isnan(time := time.astype(float))
+        if not np.isin(event[is_known], (0, 1)).all() or (time < 0).any() or np.isinf(time).any():
+            raise InputError("The first field of y must be True or False, and the second a time of zero or more.")
+        return Survival.of(time.clip(1e-12), is_known & (event == 1))
+
+    def predict(self, x: ArrayLike) -> Floats:
+        """Return each sample's risk, the log of its hazard ratio to the average patient. Higher is worse."""
+        return self._predictions(x)[:, 0]
+
+    def score(self, x: ArrayLike, y: ArrayLike) -> float:
+        """Return Harrell's C."""
+        outcome = self._outcome(y)
+        return outcome[outcome.known].score(self._predictions(x)[outcome.known])
 
 
 def _is_reordered(first: pd.Index, second: pd.Index) -> bool:

@@ -5,47 +5,105 @@ from importlib import import_module
 
 import numpy as np
 
+from markerloom.engine.core.arrays import Floats
 from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.design.task import Task
-from markerloom.engine.discovery.calibration import calibrated
+from markerloom.engine.discovery.adjustment import Adjustment
+from markerloom.engine.discovery.calibration import held_out_scores
 from markerloom.engine.methods.base import Recipe, Selection
-from markerloom.engine.methods.registry import find_method
+from markerloom.engine.methods.registry import Method, find_method
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.models.suitability import Profile
+from markerloom.engine.outcomes.final_model import INVERSE_TEMPERATURES, FinalModel, best_factor
 from markerloom.engine.preparation.features import gene_names
 from markerloom.engine.preparation.training_data import TrainingData
+from markerloom.engine.ranking.teacher import Teacher, fit_model
 
 
 @dataclass(frozen=True)
 class Fit:
+    """`gene_weight` is how much the genes count beside the clinical model of the `adjustment`, if there is one."""
+
     training: TrainingData
     selection: Selection
     panel: Panel
+    adjustment: Adjustment | None = None
+    gene_weight: float = 1
+
+    def model_of_size(self, size: int) -> FinalModel:
+        """Return an uncalibrated model like the panel's, of this many leading features."""
+        values = self.selection.values[:, :size]
+        return panel_model(self.training, values, self.adjustment, self.selection.teacher, self.gene_weight)
+
+
+def panel_model(
+    training: TrainingData,
+    values: Floats,
+    adjustment: Adjustment | None,
+    teacher: Teacher | None = None,
+    gene_weight: float = 1,
+) -> FinalModel:
+    """Return the uncalibrated model of some features' training values, followed by any clinical terms."""
+    if adjustment is None:
+        return fit_model(values, training.outcome, teacher)
+    return adjustment.joined(fit_model(adjustment.beyond(values), adjustment.residuals, teacher), values, gene_weight)
 
 
 def fit_panel(task: Task, recipe: Recipe) -> Fit:
     """Select features by the recipe's method, and fit and calibrate their model."""
     method = find_method(recipe.method)
-    settings = method.parse_settings(recipe.settings)
     if fault := task.outcome.fault():
         raise InputError(f"A training part {fault}")
     method.check_reference(task.reference.sum(), "Mark them with `reference`.")
     training = all_genes = TrainingData.prepare(task, recipe.exclude)
     if recipe.candidates:
         training = all_genes.among([*recipe.candidates, *recipe.include])
-    module, _, function = method.function.partition(":")
-    selection = getattr(import_module(f"markerloom.engine.methods.{module}"), function)(training, recipe, settings)
-    if recipe.include:
-        selection = _with_forced_genes(selection, training, recipe)
+    adjustment, outcome = Adjustment.fit(training), training.outcome
+    searched = training
+    if adjustment:
+        searched = replace(training, outcome=adjustment.residuals, values=adjustment.beyond(training.values))
+    selection = _select(method, training, searched, recipe)
     size = max(recipe.size or selection.size, len(recipe.include))
-    features, model = selection.features[:size], training.outcome.fit(selection.values[:, :size])
-    profile = None
+    features, values = list(selection.features[:size]), selection.values[:, :size]
+
+    held_out, gene_weight = None, 1.0
     if recipe.calibrate:
-        candidates = training.values if features[0].kind == "gene" else selection.values
-        model = calibrated(model, training, candidates, recipe.seed)
+        pairs = adjustment.beyond(selection.values) if adjustment else selection.values
+        candidates = searched.values if features[0].kind == "gene" else pairs
+        gene_weight = INVERSE_TEMPERATURES[0]
+        if inner := held_out_scores(searched, candidates, len(features), recipe.seed):
+            rows, scores = inner
+            if adjustment:
+                clinical, genes, unseen = adjustment.scores[rows], scores, outcome[rows]
+                gene_weight = best_factor(lambda weight: unseen.loss(clinical + weight * genes))
+                scores = clinical + gene_weight * genes
+            held_out = outcome[rows], scores
+    model, profile = panel_model(training, values, adjustment, selection.teacher, gene_weight), None
+    if recipe.calibrate:
+        model = outcome.calibrated(model, held_out)
         if recipe.profile:
             profile = Profile.fit(all_genes, gene_names(features), all_genes.left_out(task))
-    return Fit(training, selection, Panel(features=list(features), model=model, profile=profile))
+    panel = Panel(features=features, adjusted_for=list(task.adjusted_for), model=model, profile=profile)
+    return Fit(training, selection, panel, adjustment, gene_weight)
+
+
+def _select(method: Method, training: TrainingData, searched: TrainingData, recipe: Recipe) -> Selection:
+    """Run the method. Under adjustment it is given the outcome and the genes beyond the clinical terms, `searched`."""
+    module, _, function = method.function.partition(":")
+    select = getattr(import_module(f"markerloom.engine.methods.{module}"), function)
+    # Correlations in the reference are those of the genes as they were measured.
+    given = (
+        replace(searched, values=training.values) if method.needs_reference and searched is not training else searched
+    )
+    selection = select(given, recipe, method.parse_settings(recipe.settings))
+    if searched is not training:
+        # A graph network knows nothing of the clinical terms, so its score would be of another question.
+        selection = replace(selection, graph_model=None)
+        if selection.features[0].kind == "gene":
+            selection = replace(
+                selection, values=training.values[:, training.positions([f.name for f in selection.features])]
+            )
+    return _with_forced_genes(selection, training, recipe) if recipe.include else selection
 
 
 def _with_forced_genes(selection: Selection, training: TrainingData, recipe: Recipe) -> Selection:

@@ -62,6 +62,11 @@ def explain(task: Task, fit: Fit, recipe: Recipe) -> tuple[dict[str, pd.DataFram
         "enrichment": enrichment,
     }
     tables |= _own_network_tables(training, shown.index[: len(panel) + OWN_NEIGHBOURS].tolist(), edges)
+    # A gene's effect is that of one standard deviation, and a clinical term's that of one unit or of its level.
+    terms = pd.DataFrame(training.covariates, columns=fit.panel.inputs[len(fit.panel.names) :])
+    tables |= training.outcome.effects(
+        pd.DataFrame(fit.panel.standardised(fit.selection.values), columns=fit.panel.names), terms
+    )
     if evidence.patients is not None:
         tables |= patient_tables(fit, evidence.patients)
     if evidence.class_markers is not None:
@@ -142,14 +147,14 @@ def _value_table(task: Task, fit: Fit) -> pd.DataFrame:
             "class": task.outcome.groups.of_samples[rows].repeat(len(names)),
             "feature": np.tile(names, len(rows)),
             "value": feature_values(x, fit.panel.features).ravel(),
-            "standardised": fit.panel.standardised(x).ravel(),
+            "standardised": fit.panel.standardised(feature_values(x, fit.panel.features)).ravel(),
         }
     )
 
 
 def _correlation_table(fit: Fit) -> pd.DataFrame:
     names = fit.panel.names
-    values = fit.panel.model.standardised(fit.selection.values[:, : len(names)])
+    values = fit.panel.standardised(fit.selection.values)
     cells = pd.MultiIndex.from_product([names, names], names=["feature_a", "feature_b"])
     return pd.DataFrame({"r": (values.T @ values / len(values)).ravel()}, cells).reset_index()
 

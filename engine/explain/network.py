@@ -31,7 +31,7 @@ def ranked_genes(fit: Fit, features: int | None = None) -> list[str]:
 def default_edges(fit: Fit, ranked: Sequence[str], layers: Layers) -> pd.DataFrame:
     """All layers among the ranked genes and those that differ most between the classes, and the panel's own pairs."""
     training = fit.training
-    differing = np.argsort(-f_statistics(training.values, training.groups.labels), kind="stable")
+    differing = np.argsort(-f_statistics(training.values, training.outcome), kind="stable")
     pool = np.union1d(differing[:POOL], training.positions(ranked))
     names = training.names[pool]
     edges = build_layers(layers, names, training.standardised[:, pool])

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import f, false_discovery_control
 
-from markerloom.engine.core.arrays import Floats, Ints, Texts
+from markerloom.engine.core.arrays import Floats, Texts
 from markerloom.engine.explain.p_values import above_zero
 from markerloom.engine.methods.base import Selection
+from markerloom.engine.outcomes.base import Outcome
 from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.correlation import class_means, f_statistics
 
@@ -14,24 +15,25 @@ SUBSTITUTES = 3
 SUBSTITUTE_CORRELATION = 0.6
 
 
-def class_differences(values: Floats, labels: Ints, classes: Texts) -> pd.DataFrame:
-    """For each column: the class where it is highest, its lead over the other samples, and a one-way ANOVA's p."""
+def class_differences(values: Floats, outcome: Outcome) -> pd.DataFrame:
+    """Return for each column the group where it is highest, its lead over the other samples, and its F-test's p."""
+    labels, classes = outcome.groups.labels, outcome.groups.names
     means, sizes = class_means(values, labels).astype(float), np.bincount(labels)
     means -= sizes @ means / len(labels)
-    degrees = len(sizes) - 1, len(labels) - len(sizes)
+    degrees = outcome.basis.shape[1], len(labels) - outcome.basis.shape[1] - 1
     highest = means.argmax(axis=0)
     return pd.DataFrame(
         {
             "higher_in": classes[highest],
             "difference": means.max(axis=0) * len(labels) / (len(labels) - sizes[highest]),
-            "p": np.nan_to_num(f.sf(f_statistics(values, labels), *degrees), nan=1),
+            "p": np.nan_to_num(f.sf(f_statistics(values, outcome), *degrees), nan=1),
         }
     )
 
 
 def gene_statistics(training: TrainingData) -> pd.DataFrame:
     """Return each gene's differences between the groups, with p adjusted over all measured genes."""
-    table = class_differences(training.values, training.groups.labels, training.groups.names).set_axis(training.names)
+    table = class_differences(training.values, training.outcome).set_axis(training.names)
     return above_zero(table.assign(adjusted_p=false_discovery_control(table["p"])))
 
 
@@ -40,7 +42,7 @@ def pair_statistics(training: TrainingData, selection: Selection) -> pd.DataFram
 
     Only the best pairs are at hand, so p gets Bonferroni's correction for all those searched.
     """
-    table = class_differences(selection.values, training.groups.labels, training.groups.names)
+    table = class_differences(selection.values, training.outcome)
     table = table.set_axis([feature.name for feature in selection.features])
     return above_zero(table.assign(adjusted_p=(table["p"] * (selection.candidates or len(table))).clip(upper=1)))
 

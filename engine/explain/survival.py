@@ -8,7 +8,12 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from markerloom.engine.data.columns import as_numbers
+from markerloom.engine.data.design import Design
 from markerloom.engine.explain.p_values import SMALLEST_P
+from markerloom.engine.outcomes.base import Outcome
+from markerloom.engine.outcomes.survival.metrics import kaplan_meier
+from markerloom.engine.outcomes.survival.outcome import Survival
+from markerloom.engine.outcomes.survival.reading import gdc_follow_up
 from markerloom.engine.outcomes.words import NO_CALL
 
 FEWEST_IN_A_GROUP = 5
@@ -58,6 +63,23 @@ def follow_up(samples: pd.DataFrame) -> pd.DataFrame | None:
     return None
 
 
+def follow_up_of(outcome: Outcome, samples: pd.DataFrame, design: Design) -> pd.DataFrame | None:
+    """Return follow-up in the form of `follow_up`: the outcome itself if it is survival, or else any that is clear."""
+    if not isinstance(outcome, Survival):
+        return follow_up(samples)
+    time, event = (source.name for source in design.outcome_sources(samples))
+    table = pd.DataFrame({"time": outcome.time, "event": outcome.event}, samples.index)[outcome.known]
+    return table.assign(column=outcome.unit or time, event_column=event)
+
+
+def suggested_follow_up(samples: pd.DataFrame) -> tuple[str, str] | None:
+    """Return the columns of time and event, where their names show them."""
+    found = follow_up(samples)
+    return (
+        tuple(found[["column", "event_column"]].iloc[0]) if found is not None and len(found) else gdc_follow_up(samples)
+    )
+
+
 def _matches(pattern: str, text: object) -> bool:
     return re.fullmatch(pattern, str(text), re.IGNORECASE) is not None
 
@@ -71,9 +93,11 @@ def survival_table(patients: pd.DataFrame) -> pd.DataFrame | None:
     events = patients.pivot_table("event", "time", "call", "sum", fill_value=0).astype(float)
     leaving = patients.pivot_table("event", "time", "call", "size", fill_value=0)
     at_risk = leaving[::-1].cumsum()[::-1]
-    surviving = (1 - events / at_risk).cumprod().where(leaving > 0).stack().dropna().rename("surviving").reset_index()
-    return surviving.assign(
-        patients=surviving["call"].map(leaving.sum()),
+    curves = [
+        kaplan_meier(part["time"].to_numpy(), part["event"].to_numpy(bool)).assign(call=call, patients=len(part))
+        for call, part in patients.groupby("call")
+    ]
+    return pd.concat(curves).assign(
         **patients.filter(["column", "event_column"]).iloc[0],
         log_rank_p=max(log_rank(events.to_numpy(), at_risk.to_numpy(float)), SMALLEST_P),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -12,6 +12,9 @@ from markerloom.engine.models.removal import Model
 from markerloom.engine.networks.patient_networks import PatientNetworks
 from markerloom.engine.preparation.features import Feature
 from markerloom.engine.preparation.training_data import TrainingData
+
+if TYPE_CHECKING:
+    from markerloom.engine.ranking.teacher import Teacher
 
 RANKING_LENGTH = 200
 DEFAULT_SIZE = 10
@@ -87,6 +90,7 @@ class Selection:
         graph_model: The method's own model, scored beside the panel.
         evidence: Called for the final fit only.
         left_gpu: Whether the GPU ran out of memory, so that the fit was made on the CPU.
+        teacher: What the panel's weights are fitted to, where that is not the outcome itself.
     """
 
     features: Sequence[Feature]
@@ -97,6 +101,7 @@ class Selection:
     graph_model: Model | None = None
     evidence: Callable[[], Evidence] = Evidence
     left_gpu: bool = False
+    teacher: Teacher | None = None
 
     @classmethod
     def of_genes(cls, training: TrainingData, recipe: Recipe, order: Ints, scores: Floats, **extras: Any) -> Selection:

@@ -1,7 +1,6 @@
 """The classical selectors, as baselines that go through the same validation."""
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import enet_path
 
 from markerloom.engine.core.arrays import Floats
@@ -10,6 +9,7 @@ from markerloom.engine.methods.registry import ElasticNetSettings, ForestSetting
 from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.correlation import f_statistics, take_turns, target_correlations
 from markerloom.engine.ranking.elimination import eliminate
+from markerloom.engine.ranking.forest import forest_importance
 
 PATH_GENES = 2000
 PATH_STEPS = 60
@@ -22,12 +22,13 @@ def _by_score(training: TrainingData, recipe: Recipe, scores: Floats) -> Selecti
 
 
 def f_test(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
-    return _by_score(training, recipe, f_statistics(training.values, training.groups.labels))
+    return _by_score(training, recipe, f_statistics(training.values, training.outcome))
 
 
 def random_forest(training: TrainingData, recipe: Recipe, settings: ForestSettings) -> Selection:
-    forest = RandomForestClassifier(settings.trees, class_weight="balanced", random_state=recipe.seed)
-    return _by_score(training, recipe, forest.fit(training.values, training.groups.labels).feature_importances_)
+    return _by_score(
+        training, recipe, forest_importance(training.values, training.outcome, settings.trees, recipe.seed)
+    )
 
 
 def lasso(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
@@ -56,7 +57,7 @@ def elastic_net(training: TrainingData, recipe: Recipe, settings: ElasticNetSett
 
 
 def recursive_elimination(training: TrainingData, recipe: Recipe, settings: Settings) -> Selection:
-    order = eliminate(training.standardised, training.groups.labels)
+    order = eliminate(training.standardised, training.outcome)
     return Selection.of_genes(training, recipe, order, 1 - np.arange(len(order)) / len(order))
 
 
@@ -65,7 +66,7 @@ def mrmr(training: TrainingData, recipe: Recipe, settings: Settings) -> Selectio
 
     Each step takes the gene with the highest F over its mean |correlation| with those already taken.
     """
-    x, relevance = training.standardised, f_statistics(training.values, training.groups.labels)
+    x, relevance = training.standardised, f_statistics(training.values, training.outcome)
     scores, redundancy = relevance.copy(), np.zeros(len(relevance))
     chosen: list[int] = []
     for step in range(min(max(MRMR_STEPS, recipe.size or 0), len(relevance))):

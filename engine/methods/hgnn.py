@@ -20,6 +20,7 @@ from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fall
 from markerloom.engine.nn.early_stopping import train
 from markerloom.engine.nn.hierarchical import HierarchicalNetwork
 from markerloom.engine.nn.key_clusters import Clusters
+from markerloom.engine.nn.objective import Objective, channel_targets
 from markerloom.engine.nn.patient_graphs import PatientGraphs
 from markerloom.engine.preparation.features import Gene, gene_values, training_means
 from markerloom.engine.preparation.training_data import TrainingData
@@ -41,9 +42,9 @@ def select(training: TrainingData, recipe: Recipe, settings: HgnnSettings) -> Se
         network = HierarchicalNetwork(
             class_affinities(training, nodes), settings.truncation, settings.attention, settings.mask
         )
-        labels = torch.as_tensor(training.groups.labels, device=device)
-        losses = train(network.to(device), graphs, labels, stopping_part(training, recipe.seed), settings.epochs)
-        model = PatientModel(builder, network)
+        objective = Objective.of(training.outcome, device)
+        losses = train(network.to(device), graphs, objective, stopping_part(training, recipe.seed), settings.epochs)
+        model = PatientModel(builder, network, objective)
         key = model.clusters(graphs).leading(KEY_CLUSTERS)
 
     # For each class, the share of its patients with the gene in a key cluster; the gene's weight there breaks ties.
@@ -77,7 +78,7 @@ def select(training: TrainingData, recipe: Recipe, settings: HgnnSettings) -> Se
 
 
 def candidate_genes(training: TrainingData, settings: HgnnSettings) -> Ints:
-    """The cancer drivers, topped up with the genes that best follow the classes; best first."""
+    """The cancer drivers, topped up with the genes that best follow the outcome; best first."""
     ranked = take_turns(np.abs(target_correlations(training.standardised, training.outcome)))
     ranked = ranked[informative_genes(training.reference)[ranked]]
     is_driver = pd.Index(training.names[ranked]).isin(cancer_drivers())
@@ -90,13 +91,13 @@ def candidate_genes(training: TrainingData, settings: HgnnSettings) -> Ints:
 
 def class_affinities(training: TrainingData, nodes: Ints) -> torch.Tensor:
     """Signed squared correlations with the classes, from which the gene embeddings start."""
-    correlations = target_correlations(training.standardised[:, nodes], training.outcome)
+    correlations = training.standardised[:, nodes].T @ channel_targets(training.outcome) / len(training.outcome)
     return torch.as_tensor(correlations * np.abs(correlations))
 
 
 def stopping_part(training: TrainingData, seed: int) -> torch.Tensor:
     held_back = draw_folds(training, STOPPING_PARTS, seed=seed)[0].test
-    return torch.as_tensor(np.isin(np.arange(len(training.groups.labels)), held_back))
+    return torch.as_tensor(np.isin(np.arange(len(training.outcome)), held_back))
 
 
 @dataclass(frozen=True)
@@ -126,15 +127,15 @@ class GraphBuilder:
 class PatientModel:
     builder: GraphBuilder
     network: HierarchicalNetwork
+    objective: Objective
 
     def scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
         graphs, votes = self.builder.graphs(gene_values(x, self.builder.genes)), []
         for rows, batch in graphs.batches():
             present = None if removed is None else torch.as_tensor(~removed[rows], device=graphs.device)
             with torch.no_grad():
-                votes.append(self.network(batch, present).probabilities)
-        scores = torch.cat(votes).double().clamp_min(1e-12).log().cpu().numpy()
-        return scores - scores.mean(axis=1, keepdims=True)
+                votes.append(self.objective.vote(self.network(batch, present).scores))
+        return self.objective.outputs(torch.cat(votes))
 
     def clusters(self, graphs: PatientGraphs) -> Clusters:
         parts = []

@@ -6,6 +6,7 @@ import numpy as np
 
 from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.design.folds import Fold, draw_folds
+from markerloom.engine.outcomes.final_model import FinalModel
 from markerloom.engine.preparation.training_data import TrainingData
 
 INNER_FOLDS = 5
@@ -16,17 +17,13 @@ def inner_folds(training: TrainingData, seed: int) -> list[Fold]:
     return [fold for fold in draw_folds(training, INNER_FOLDS, seed=seed) if not training.outcome[fold.train].fault()]
 
 
-def inner_scores(training: TrainingData, choose: Callable[[Ints], Sequence[Ints]], seed: int) -> Floats:
-    """Return scores shaped (folds, options). `choose` selects each option's genes afresh from the rows it is given."""
+def inner_scores(training: TrainingData, fit: Callable[[Ints], Sequence[tuple[Ints, FinalModel]]], seed: int) -> Floats:
+    """Return scores shaped (folds, options). `fit` makes each option's genes and model from the rows it is given."""
     x, outcome = training.values, training.outcome
     scores = [
-        [
-            outcome[fold.test].score(model.predict(x[np.ix_(fold.test, genes)]))
-            for genes in choose(fold.train)
-            for model in [outcome[fold.train].fit(x[np.ix_(fold.train, genes)])]
-        ]
+        [outcome[fold.test].score(model.predict(x[np.ix_(fold.test, genes)])) for genes, model in fit(fold.train)]
         for fold in inner_folds(training, seed)
     ]
     scored = [row for row in scores if not np.isnan(row).any()]
     # With too few patients to score anything, all options tie.
-    return np.array(scored or [[outcome.chance] * len(choose(np.arange(len(x))))])
+    return np.array(scored or [[outcome.chance] * len(fit(np.arange(len(x))))])

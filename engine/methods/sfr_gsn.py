@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import scale
 
@@ -22,6 +21,7 @@ from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fall
 from markerloom.engine.preparation.features import PairFeature, PairReference
 from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.elimination import eliminate
+from markerloom.engine.ranking.forest import forest_importance
 
 TREES = 200
 LOWEST_CPM = 2
@@ -44,20 +44,27 @@ def select(training: TrainingData, recipe: Recipe, settings: SfrGsnSettings) -> 
         [pair.measure(values[:, ends[:, edge]].astype(float), members) for edge, pair in pairs.items()]
     )
 
-    forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=recipe.seed)
-    importance = forest.fit(changes, training.groups.labels).feature_importances_
+    importance = forest_importance(changes, training.outcome, TREES, recipe.seed)
     by_importance = np.argsort(-importance, kind="stable")
     screened = by_importance[:kept]
-    order = np.r_[screened[eliminate(scale(changes[:, screened]), training.groups.labels)], by_importance[kept:]]
+    order = np.r_[screened[eliminate(scale(changes[:, screened]), training.outcome)], by_importance[kept:]]
 
     @cache
     def curve() -> Floats:
-        return _inner_f1(changes[:, order[:LONGEST_CURVE]], training, recipe.seed)
+        return _inner_points(changes[:, order[:LONGEST_CURVE]], training, recipe.seed)
 
     def evidence() -> Evidence:
         patients = collect_patient_networks(training, genes[ends], networks.significant_changes(values, members))
         markers = {name: [pairs[edge] for edge in leaders[:, c]] for c, name in enumerate(training.groups.names)}
-        return Evidence(charts=_charts(curve(), settings.cost), class_markers=markers, patients=patients)
+        return Evidence(
+            charts=_charts(
+                curve(),
+                settings.cost,
+                "Macro F1" if training.outcome.class_labels is not None else training.outcome.words.title,
+            ),
+            class_markers=markers,
+            patients=patients,
+        )
 
     return Selection(
         features=[pairs[edge] for edge in pool[order]],
@@ -69,9 +76,9 @@ def select(training: TrainingData, recipe: Recipe, settings: SfrGsnSettings) -> 
     )
 
 
-def worthwhile_size(f1_points: Floats, cost: float) -> int:
-    """Stop before the first pair whose gain in F1 points, over its cost, is under a half."""
-    return 1 + int(np.argmax(np.r_[np.diff(f1_points) / cost < WORTHWHILE, True]))
+def worthwhile_size(points: Floats, cost: float) -> int:
+    """Stop before the first pair whose gain in points, over its cost, is under a half."""
+    return 1 + int(np.argmax(np.r_[np.diff(points) / cost < WORTHWHILE, True]))
 
 
 def _background(training: TrainingData, recipe: Recipe) -> tuple[Ints, Ints]:
@@ -106,32 +113,36 @@ def _pair(training: TrainingData, genes: Ints, networks: SampleNetworks, edge: i
     return PairFeature(genes=(training.gene(genes[ends[0]]), training.gene(genes[ends[1]])), reference=frozen)
 
 
-def _inner_f1(values: Floats, training: TrainingData, seed: int) -> Floats:
-    """Macro F1, in points, of the first 1, 2, 3... pairs on inner folds."""
-    labels, calls = training.groups.labels, np.zeros(values.shape, int)
+def _inner_points(values: Floats, training: TrainingData, seed: int) -> Floats:
+    """Return the score in points of the first 1, 2, 3... pairs on inner folds. For classes it is the macro F1."""
+    outcome = training.outcome
+    scores = np.zeros((values.shape[1], *outcome.targets.shape))
     for fold in inner_folds(training, seed):
         for size in range(1, values.shape[1] + 1):
-            model = training.outcome[fold.train].fit(values[fold.train, :size])
-            calls[fold.test, size - 1] = model.scores(values[fold.test, :size]).argmax(axis=1)
-    return np.array([100 * f1_score(labels, column, average="macro") for column in calls.T])
+            scores[size - 1, fold.test] = (
+                outcome[fold.train].fit(values[fold.train, :size]).scores(values[fold.test, :size])
+            )
+    if (labels := outcome.class_labels) is None:
+        return 100 * np.array([outcome.score(each) for each in scores])
+    return 100 * np.array([f1_score(labels, each.argmax(axis=1), average="macro") for each in scores])
 
 
-def _charts(f1_points: Floats, cost: float) -> list[Chart]:
-    sizes, chosen = np.arange(1, len(f1_points) + 1), worthwhile_size(f1_points, cost)
+def _charts(points: Floats, cost: float, score: str) -> list[Chart]:
+    sizes, chosen = np.arange(1, len(points) + 1), worthwhile_size(points, cost)
     return [
         Chart(
             "panel",
             "Cost and benefit",
             "What each further pair adds. The rule stops, at the dashed line, before the first bar under 0.5.",
-            pd.DataFrame({"Pairs": sizes[1:], "F1 points gained, over the cost": np.diff(f1_points) / cost}),
+            pd.DataFrame({"Pairs": sizes[1:], "Points gained, over the cost": np.diff(points) / cost}),
             kind="bar",
             chosen=chosen + 0.5,
         ),
         Chart(
             "panel",
-            "F1 on inner folds",
+            f"{score.removeprefix('Macro ')} on inner folds",
             "This guides the size only: the same samples chose the pairs, so it overstates the score.",
-            pd.DataFrame({"Pairs": sizes, "Macro F1 points": f1_points}),
+            pd.DataFrame({"Pairs": sizes, f"{score} points": points}),
             chosen=chosen,
         ),
     ]

@@ -14,6 +14,8 @@ from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.methods.base import DEFAULT_SIZE, Chart, Evidence, Recipe, Selection
 from markerloom.engine.methods.inner_folds import inner_scores
 from markerloom.engine.methods.registry import SlleSettings
+from markerloom.engine.outcomes.base import Outcome
+from markerloom.engine.outcomes.final_model import FinalModel
 from markerloom.engine.preparation.training_data import TrainingData
 
 GRAM_RIDGE = 0.001
@@ -21,18 +23,20 @@ THRESHOLDS = np.linspace(0, 1, 11)
 
 
 def select(training: TrainingData, recipe: Recipe, settings: SlleSettings) -> Selection:
-    x, labels, size = training.standardised, training.groups.labels, recipe.size or DEFAULT_SIZE
+    x, outcome, size = training.standardised, training.outcome, recipe.size or DEFAULT_SIZE
 
-    def panels(rows: Ints) -> list[Ints]:
-        ranked = np.argsort(-gene_scores(x[rows], labels[rows], embed(x[rows], labels[rows], settings)), kind="stable")
-        return [decorrelate(x[rows], ranked, threshold, size)[:size] for threshold in THRESHOLDS]
+    def panels(rows: Ints) -> list[tuple[Ints, FinalModel]]:
+        taught = outcome[rows]
+        ranked = np.argsort(-gene_scores(x[rows], taught, embed(x[rows], taught, settings)), kind="stable")
+        options = [decorrelate(x[rows], ranked, threshold, size)[:size] for threshold in THRESHOLDS]
+        return [(genes, taught.fit(training.values[np.ix_(rows, genes)])) for genes in options]
 
     @cache
     def sweep() -> Floats:
         return inner_scores(training, panels, recipe.seed).mean(axis=0)
 
-    coordinates = embed(x, labels, settings)
-    scores = gene_scores(x, labels, coordinates)
+    coordinates = embed(x, outcome, settings)
+    scores = gene_scores(x, outcome, coordinates)
     threshold = THRESHOLDS[sweep().argmax()] if settings.sweep else settings.threshold
     order = decorrelate(x, np.argsort(-scores, kind="stable"), threshold, max(size, 50))
 
@@ -42,12 +46,12 @@ def select(training: TrainingData, recipe: Recipe, settings: SlleSettings) -> Se
     return Selection.of_genes(training, recipe, order, scores[order], evidence=evidence)
 
 
-def embed(x: Floats, labels: Ints, settings: SlleSettings) -> Floats:
+def embed(x: Floats, outcome: Outcome, settings: SlleSettings) -> Floats:
     """Coordinates of unit length and zero mean that keep each sample's relation to its nearest neighbours."""
     samples = len(x)
     squared = euclidean_distances(x, squared=True).astype(np.float64)
     distances = np.sqrt(squared)
-    distances += settings.alpha * distances.max() * (labels[:, None] != labels)
+    distances += settings.alpha * distances.max() * _differences(outcome)
     np.fill_diagonal(distances, np.inf)
     near = np.argsort(distances, axis=1, kind="stable")[:, : min(settings.neighbours, samples - 1)]
 
@@ -65,15 +69,22 @@ def embed(x: Floats, labels: Ints, settings: SlleSettings) -> Floats:
     return eigh(cost + np.trace(cost) / samples, subset_by_index=[0, dimensions - 1])[1]
 
 
-def class_shares(coordinates: Floats, labels: Ints) -> Floats:
-    """The share of each coordinate's variance that lies between the classes."""
-    members = labels[:, None] == np.unique(labels)
-    return ((members.T @ coordinates) ** 2 / members.sum(axis=0)[:, None]).sum(axis=0)
+def _differences(outcome: Outcome) -> Floats:
+    """Return how far apart each two samples' outcomes are, from 0 to 1."""
+    if (labels := outcome.class_labels) is not None:
+        return labels[:, None] != labels
+    distances = euclidean_distances(outcome.targets)
+    return distances / max(distances.max(), 1e-12)
 
 
-def gene_scores(x: Floats, labels: Ints, coordinates: Floats) -> Floats:
+def outcome_shares(coordinates: Floats, outcome: Outcome) -> Floats:
+    """Return the share of each coordinate's variance that the outcome explains."""
+    return np.square(outcome.basis.T @ coordinates).sum(axis=0)
+
+
+def gene_scores(x: Floats, outcome: Outcome, coordinates: Floats) -> Floats:
     correlations = normalize(x - x.mean(axis=0), axis=0).T @ coordinates.astype(x.dtype)
-    return correlations**2 @ class_shares(coordinates, labels)
+    return correlations**2 @ outcome_shares(coordinates, outcome)
 
 
 def unit_ranks(x: Floats) -> Floats:
@@ -100,12 +111,12 @@ def decorrelate(x: Floats, ranked: Ints, threshold: float, wanted: int) -> Ints:
 
 
 def _charts(training: TrainingData, coordinates: Floats, sweep: Floats, threshold: float) -> Iterator[Chart]:
-    telling = np.argsort(-class_shares(coordinates, training.groups.labels))
+    telling = np.argsort(-outcome_shares(coordinates, training.outcome))
     first, second = coordinates[:, np.resize(telling, 2)].T
     yield Chart(
         "panel",
         "Supervised embedding",
-        "Each dot is a sample. The classes were pushed apart on purpose, so their separation proves nothing.",
+        "Each dot is a sample. The outcomes were pushed apart on purpose, so their separation proves nothing.",
         pd.DataFrame({"Coordinate 1": first, "Coordinate 2": second, "Class": training.groups.of_samples}),
         kind="scatter",
     )
@@ -121,6 +132,6 @@ def _charts(training: TrainingData, coordinates: Floats, sweep: Floats, threshol
         "panel",
         "Correlation threshold",
         "A gene is dropped if it follows a better one this closely; the dashed line is the threshold used.",
-        pd.DataFrame({"Spearman threshold": THRESHOLDS, f"{training.outcome.words.score} on inner folds": sweep}),
+        pd.DataFrame({"Spearman threshold": THRESHOLDS, f"{training.outcome.words.title} on inner folds": sweep}),
         chosen=threshold,
     )

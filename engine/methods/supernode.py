@@ -18,6 +18,7 @@ from markerloom.engine.networks.purify import purify
 from markerloom.engine.networks.spectral import Clustering, spectral_clusters
 from markerloom.engine.nn.device import choose_device, repeatable, with_cpu_fallback
 from markerloom.engine.nn.link_prediction import LinkModel, learn_links, predict_links
+from markerloom.engine.nn.objective import Objective
 from markerloom.engine.nn.pooling import PoolingClassifier, train_pooling
 from markerloom.engine.preparation.features import Gene, gene_values, training_means
 from markerloom.engine.preparation.training_data import TrainingData
@@ -40,18 +41,15 @@ class GeneGraph:
 @with_cpu_fallback
 def select(training: TrainingData, recipe: Recipe, settings: SupernodeSettings) -> Selection:
     device = choose_device(recipe.device)
-    x, labels = (
-        torch.as_tensor(training.standardised, device=device),
-        torch.as_tensor(training.groups.labels, device=device),
-    )
+    x, objective = torch.as_tensor(training.standardised, device=device), Objective.of(training.outcome, device)
     with repeatable(recipe.seed, device):
-        graph = build_graph(training, x, labels, recipe, settings)
+        graph = build_graph(training, x, recipe, settings)
         edges = Edges.union(graph.layers.values())
         by_grade, supernodes = choose_supernodes(
             graph, edges, settings.gamma, max(settings.supernodes, recipe.size or 0)
         )
         adjacency = torch.as_tensor(edges.dense(supernodes), device=device)
-        network, pooling_scores = train_pooling(x[:, graph.genes[supernodes]], labels, adjacency)
+        network, pooling_scores = train_pooling(x[:, graph.genes[supernodes]], objective, adjacency)
 
     scores = np.zeros(len(graph.genes))
     scores[supernodes] = pooling_scores.cpu().numpy()
@@ -63,6 +61,7 @@ def select(training: TrainingData, recipe: Recipe, settings: SupernodeSettings) 
     columns = graph.genes[supernodes]
     model = SupernodeModel(
         network,
+        objective,
         [training.gene(c) for c in columns],
         training.scales[columns],
         np.argsort(places),
@@ -77,11 +76,9 @@ def select(training: TrainingData, recipe: Recipe, settings: SupernodeSettings) 
     return Selection.of_genes(training, recipe, graph.genes[nodes], scores[nodes], graph_model=model, evidence=evidence)
 
 
-def build_graph(
-    training: TrainingData, x: torch.Tensor, labels: torch.Tensor, recipe: Recipe, settings: SupernodeSettings
-) -> GeneGraph:
+def build_graph(training: TrainingData, x: torch.Tensor, recipe: Recipe, settings: SupernodeSettings) -> GeneGraph:
     rng = np.random.default_rng(recipe.seed)
-    ranks = relative_ranks(torch.stack(list(evaluate_genes(x, labels, recipe.seed).values())))
+    ranks = relative_ranks(torch.stack(list(evaluate_genes(x, training.outcome, recipe.seed).values())))
     fused = rho(ranks).argsort(stable=True).cpu().numpy()
     genes = fused[: max(settings.genes, recipe.size or 0)] if settings.genes else fused
 
@@ -111,6 +108,7 @@ class SupernodeModel:
     """The pooling network on new samples. `places` and `clusters` give each supernode's rank and cluster."""
 
     network: PoolingClassifier
+    objective: Objective
     genes: list[Gene]
     scales: Floats
     places: Ints
@@ -122,7 +120,7 @@ class SupernodeModel:
         values = torch.as_tensor(standardised, device=device)
         present = None if removed is None else torch.as_tensor(~removed, device=device).expand_as(values).contiguous()
         with torch.no_grad():
-            return self.network(values, present)[0].double().cpu().numpy()
+            return self.objective.outputs(self.network(values, present)[0])
 
     def removals(self, x: pd.DataFrame) -> Iterator[Removal]:
         yield Removal.of("genes", self.places)

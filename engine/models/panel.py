@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, SerializeAsAny, field_validator, model_va
 from markerloom.engine.core.arrays import Flags, Floats
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.limits import check_size
+from markerloom.engine.data.clinical import ClinicalColumn, term_ids, term_names
 from markerloom.engine.data.scale import Scale
 from markerloom.engine.io.text import read_errors
 from markerloom.engine.models.migration import migrated_panel
@@ -52,6 +53,7 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
 
     format_version: int = FORMAT_VERSION
     features: list[Feature] = Field(min_length=1)
+    adjusted_for: list[ClinicalColumn] = []
     model: SerializeAsAny[FinalModel]
     profile: Profile | None = None
     origin: Origin | None = None
@@ -65,7 +67,7 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         """Refuse an edited or damaged file, as arrays of the wrong size could broadcast into a wrong call."""
-        shapes: list[tuple[Any, tuple[int, ...]]] = [(self.model.centres, (len(self.features),))]
+        shapes: list[tuple[Any, tuple[int, ...]]] = [(self.model.centres, (len(self.inputs),))]
         if profile := self.profile:
             genes, outputs = len(self.gene_names), len(self.model.intercepts)
             shapes += [
@@ -101,6 +103,11 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
         return [feature.name for feature in self.features]
 
     @property
+    def inputs(self) -> list[str]:
+        """The names of the model's inputs: the features, then any clinical terms."""
+        return [*self.names, *term_names(self.adjusted_for)]
+
+    @property
     def gene_names(self) -> list[str]:
         return gene_names(self.features)
 
@@ -118,12 +125,21 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
             raise InputError("This panel has no record of its training samples, so it cannot make calls.")
         return self.profile
 
-    def standardised(self, x: pd.DataFrame) -> Floats:
-        return self.model.standardised(feature_values(x, self.features))
+    def input_values(self, x: pd.DataFrame) -> Floats:
+        """Return samples by inputs. Clinical terms may have gaps."""
+        values = feature_values(x, self.features)
+        return np.hstack([values, x[term_ids(self.adjusted_for)].to_numpy(float)]) if self.adjusted_for else values
+
+    def standardised(self, values: Floats) -> Floats:
+        """Return the features' values, shaped (samples, features), as standard deviations from their training means."""
+        size = len(self.features)
+        return (values[:, :size] - self.model.centres[:size]) / self.model.scales[:size]
 
     def scores(self, x: pd.DataFrame, removed: Flags | None = None) -> Floats:
         """Return scores shaped (samples, outputs). A removed feature takes its training mean."""
-        return self.model.scores(feature_values(x, self.features), removed)
+        if removed is not None:
+            removed = np.r_[removed, np.zeros(len(self.model.centres) - len(removed), bool)]
+        return self.model.scores(self.input_values(x), removed)
 
     def predict(self, x: pd.DataFrame) -> Floats:
         """Return predictions shaped (samples, outputs), which for classes are their probabilities."""

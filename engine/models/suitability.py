@@ -116,8 +116,11 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
             levels = np.where(np.isnan(levels), by_reference, levels)
         return levels, faults
 
-    def panel_fault(self, values: Floats, call: int, shows_scale: bool, shows_kind: bool) -> str:
-        """Say why one sample's panel genes, which may have gaps, are unsuitable; nothing if they are not."""
+    def panel_fault(self, values: Floats, call: int | None, shows_scale: bool, shows_kind: bool) -> str:
+        """Say why one sample's panel genes, which may have gaps, are unsuitable; nothing if they are not.
+
+        `call` is its class, or None to take the nearest group.
+        """
         present = ~np.isnan(values)
         # Tools fill in zeros for genes that they could not measure.
         if present.sum() > 2 and not values[present].any():
@@ -129,6 +132,7 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         if distances.min() > room * self.distance_limit * present.sum():
             return "its panel genes lie outside the range of every class"
         # With no other genes to show the scale, ask whether a shift of all genes would explain the sample better.
+        call = int(distances.argmin()) if call is None else call
         shifted = distances - (offsets @ precision.sum(axis=0)) ** 2 / precision.sum()
         if not shows_scale and shifted[call] - np.delete(shifted, call).min() > SHIFT_EVIDENCE:
             return "it also fits another class on a shifted scale"

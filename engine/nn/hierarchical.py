@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from markerloom.engine.nn.geometric import Batch, global_add_pool, global_max_pool, global_mean_pool
+from markerloom.engine.nn.objective import Objective
 from markerloom.engine.nn.patient_graphs import PooledGraphs, batch_adjacency, with_neighbours
 from markerloom.engine.nn.truncated_pooling import Assignment, TruncatedAssignment, Truncation
 
@@ -104,18 +105,12 @@ class Output:
     assignment: Assignment
     importance: Tensor
 
-    @property
-    def probabilities(self) -> Tensor:
-        """The classifiers' vote."""
-        return self.scores.softmax(2).mean(0)
-
-    def loss(self, labels: Tensor, class_weights: Tensor) -> Tensor:
-        channels = self.scores if self.masked_scores is None else torch.cat([self.scores, self.masked_scores])
-        entropies = nn.functional.cross_entropy(channels.flatten(0, 1), labels.repeat(len(channels)), class_weights)
+    def loss(self, objective: Objective) -> Tensor:
+        """Return the sum of the classifiers' losses, with and without the mask, and how far the two disagree."""
         if self.masked_scores is None:
-            return len(channels) * entropies
+            return torch.stack([objective.loss(scores) for scores in self.scores]).sum()
         distance = (self.scores.softmax(2) - self.masked_scores.softmax(2)).abs().sum((0, 2)).mean()
-        return len(channels) * entropies + distance
+        return torch.stack([objective.loss(scores) for scores in (*self.scores, *self.masked_scores)]).sum() + distance
 
 
 class HierarchicalNetwork(nn.Module):

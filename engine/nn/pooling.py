@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
+from markerloom.engine.nn.objective import Objective
 from markerloom.engine.nn.sparse import Sparse
 from markerloom.engine.nn.top_k import TopKBlock
-from markerloom.engine.ranking.evaluators import class_targets
 
 RATIO = 0.5
 DROPOUT = 0.1
@@ -57,12 +57,9 @@ class PoolingClassifier(nn.Module):
         return EMBEDDING_GAIN * self.embedding
 
 
-def train_pooling(x: Tensor, labels: Tensor, adjacency: Tensor) -> tuple[PoolingClassifier, Tensor]:
+def train_pooling(x: Tensor, objective: Objective, adjacency: Tensor) -> tuple[PoolingClassifier, Tensor]:
     """Train on standardised `x`, its genes in order of grade. Also returns their mean pooling scores."""
-    targets = class_targets(labels)
-    correlations = x.T @ (torch.cat([-targets, targets], 1) if targets.shape[1] == 1 else targets) / len(x)
-    model = PoolingClassifier(adjacency, correlations).to(x.device)
-    class_weights = 1 / labels.bincount()
+    model = PoolingClassifier(adjacency, x.T @ objective.targets / len(x)).to(x.device)
     shrinkage = torch.linspace(*SHRINKAGE, x.shape[1], device=x.device)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
     # Drawn beforehand on the CPU, so that every device sees the same numbers and no step waits for a copy.
@@ -70,11 +67,11 @@ def train_pooling(x: Tensor, labels: Tensor, adjacency: Tensor) -> tuple[Pooling
     survivors = (torch.rand(*batches.shape, x.shape[1]) > DROPOUT).to(x.device)
     for batch, survives in zip(batches, survivors, strict=True):
         scores = model(x[batch] * survives / (1 - DROPOUT))[0]
-        loss = nn.functional.cross_entropy(scores, labels[batch], weight=class_weights)
+        loss = objective[batch].loss(scores)
         # A gene acts through its embedding twice, as signal and as gate, so this square works like a lasso penalty.
         loss = loss + shrinkage @ model.gene_embeddings().square().mean(1)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
     with torch.no_grad():
-        return model, class_weights[labels] @ model(x)[1] / len(class_weights)
+        return model, objective.weights @ model(x)[1] / objective.weights.sum()

@@ -11,12 +11,12 @@ import pandas as pd
 
 from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.data.design import Design
-from markerloom.engine.outcomes.final_model import FinalModel
+from markerloom.engine.outcomes.final_model import INVERSE_TEMPERATURES, FinalModel, best_factor
 from markerloom.engine.outcomes.words import Words
 
 UNKNOWN = -1
 FEWEST_PATIENTS = 3
-_THIRDS = np.array(["high", "low", "middle"], object)
+_FEWEST_IN_A_STRATUM = 5
 
 # The outcomes of some samples, and a model's predictions for them shaped (samples, outputs).
 type Scored[Kind] = tuple[Kind, Floats]
@@ -102,16 +102,32 @@ class Outcome(ABC):
 
     @cached_property
     def groups(self) -> Groups:
-        """Groups that stand for the outcome wherever samples are coloured or compared: here, thirds of the target."""
-        target, labels = self[self.known].targets[:, 0], np.full(len(self), UNKNOWN)
-        names = _THIRDS[[1, 2, 0]][np.quantile(target, [1 / 3, 2 / 3]).searchsorted(target)]
-        present, labels[self.known] = np.unique(names, return_inverse=True)
-        return Groups(present, labels)
+        """Groups that stand for the outcome wherever samples are coloured or compared: here, the target's halves."""
+        target, labels = self[self.known].targets[:, -1], np.full(len(self), UNKNOWN)
+        median = np.median(target)
+        labels[self.known] = target < median if (target < median).any() else target <= median
+        return Groups(np.array(["high", "low"], object), labels)
+
+    @cached_property
+    def basis(self) -> Floats:
+        """Orthonormal columns that span the targets, in double precision."""
+        vectors, lengths, _ = np.linalg.svd(self.targets - self.targets.mean(axis=0, dtype=float), full_matrices=False)
+        return vectors[:, lengths >= 1e-4 * lengths[0]]
+
+    @property
+    def class_labels(self) -> Ints | None:
+        """Each sample's class, for the methods' forms that need one; None where they must use the `targets`."""
+        return None
 
     @property
     def strata(self) -> Ints:
         """What each fold gets an even share of, numbered from 0, and `UNKNOWN` for samples with no outcome."""
-        return self.groups.labels
+        return self._even_shares(self.groups.labels)
+
+    def _even_shares(self, labels: Ints) -> Ints:
+        """Return two-valued labels as strata, or one stratum where a value is too rare to reach every fold."""
+        is_rare = np.bincount(labels[self.known], minlength=2).min() < _FEWEST_IN_A_STRATUM
+        return np.where(self.known, 0 if is_rare else labels, UNKNOWN)
 
     def fault(self) -> str:
         """Say why no model can be fitted to these samples, as the end of a sentence; nothing if one can."""
@@ -129,6 +145,19 @@ class Outcome(ABC):
 
     def sizes_in_words(self) -> str:
         return f"{len(self)} patients"
+
+    def described(self) -> str:
+        """Return the samples' outcomes in a few words."""
+        sizes = np.bincount(self.groups.labels[self.known])
+        return ", ".join(f"{size} {name}" for name, size in zip(self.groups.names, sizes, strict=True))
+
+    def known_columns(self) -> dict[str, Any]:
+        """Return the columns that show each sample's known outcome beside its prediction."""
+        return {"class": pd.array(self.groups.of_samples, dtype="str")}
+
+    def for_model(self, model: FinalModel, notes: list[str]) -> Self:
+        """Return the outcome of another cohort in the terms that this model was trained in."""
+        return self
 
     def ties(self, counts: Ints) -> int:
         """Count the shuffles that must score as the truth does, itself among them, given levels by `codes`."""
@@ -158,7 +187,19 @@ class Outcome(ABC):
 
     def calibrated(self, model: FinalModel, held_out: Scored[Self] | None) -> FinalModel:
         """Return a model of these training samples, calibrated by the scores of like models on inner folds."""
-        return model
+        factor = INVERSE_TEMPERATURES[0]
+        if held_out is not None:
+            outcome, scores = held_out
+            factor = best_factor(lambda factor: outcome.loss(factor * scores))
+        return model.model_copy(update={"inverse_temperature": factor})
+
+    def loss(self, scores: Floats) -> float:
+        """Return how badly these scores fit: minus their log-likelihood, or a multiple of it."""
+        return float(np.square(self.residuals(scores)).sum())
+
+    def residuals(self, scores: Floats) -> Floats:
+        """Return what these scores leave unexplained, in the same shape."""
+        return self.targets - scores
 
     def tempered(self, model: FinalModel, predictions: Floats) -> FinalModel:
         """Return the final model, made less sure if the folds' `predictions` of these samples were too sure."""
@@ -168,12 +209,16 @@ class Outcome(ABC):
         """Return the predictions for `new` samples of other models, by name. Both sets of values are standardised."""
         return {}
 
-    def metrics(self, predictions: Floats) -> dict[str, Any]:
-        """Return the scores beside the main one, by the names in `Words.metrics`."""
+    def metrics(self, parts: Sequence[Scored[Self]]) -> dict[str, Any]:
+        """Return the scores beside the main one, by the names in `Words.metrics`, from each fold or one test set."""
         return {}
 
     def tables(self, parts: Sequence[Scored[Self]]) -> dict[str, pd.DataFrame]:
         """Return the tables behind the charts of held-out predictions, from each fold or from one test set."""
+        return {}
+
+    def effects(self, values: pd.DataFrame, covariates: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """Return tables of how each of the panel's features, and each clinical term, goes with the outcome."""
         return {}
 
     def removal_effects(self, intact: Floats, reduced: Floats) -> dict[str, Floats]:
@@ -182,4 +227,10 @@ class Outcome(ABC):
         `intact` holds a model's scores, and `reduced` its scores in each case with some inputs removed.
         """
         changes = np.array([self.score(scores) for scores in reduced]) - self.score(intact)
-        return {"score_change": changes[:, None].repeat(len(self), axis=1)}
+        shifts = np.abs(reduced - intact)[..., 0] / max(intact.std(), 1e-9)
+        return {"score_change": changes[:, None].repeat(len(self), axis=1), "shift": shifts}
+
+
+def standardised_columns(values: Floats) -> Floats:
+    """Return columns of mean 0 and variance 1, as targets are."""
+    return ((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)).astype(np.float32)

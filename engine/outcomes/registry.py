@@ -5,8 +5,10 @@ import pandas as pd
 from markerloom.engine.data.design import Design
 from markerloom.engine.outcomes.base import Outcome
 from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.outcomes.continuous import Continuous
+from markerloom.engine.outcomes.survival.outcome import Survival
 
-OUTCOMES: dict[str, type[Outcome]] = {outcome.kind: outcome for outcome in (Classes,)}
+OUTCOMES: dict[str, type[Outcome]] = {outcome.kind: outcome for outcome in (Survival, Continuous, Classes)}
 
 
 def read_outcome(samples: pd.DataFrame, design: Design, notes: list[str]) -> Outcome:

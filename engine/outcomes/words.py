@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 NO_CALL = "no call"
+TOO_CLOSE = "it is too close to call"
+NO_GAIN = "its genes have not been shown to add to the clinical columns"
 NO_SIGNAL = "the panel has not been shown to beat chance"
 
 type Metrics = Mapping[str, Any]
@@ -19,24 +21,48 @@ class Words:
         score: The score's name in a sentence.
         values: What the samples differ in.
         shuffled: What a shuffle moves.
+        group, groups: What samples are coloured and compared by.
         model: The panel's final model, as a title.
         fitting: How that model is fitted, for the methods paragraph.
         strata: What folds are stratified by.
         metrics: The titles of the scores beside the main one.
         removal_measures: A title, an axis label and a reading for each effect of removing a model's inputs.
+        result, units: What the sum behind a patient's result is, and its axis label.
     """
 
     key = score = "score"
     values = shuffled = "outcomes"
+    group, groups = "group", "groups"
     model, fitting, strata = "Linear model", "a linear model", "outcome"
     metrics: Mapping[str, str] = {}
     removal_measures: Mapping[str, tuple[str, str, str]] = {
         "score_change": (
             "Held-out score",
             "Change in the score",
-            "A line that falls shows that the model relies on them.",
-        )
+            "A solid line that falls faster than its dotted twin shows that the model relies on them.",
+        ),
+        "shift": (
+            "How far predictions move",
+            "Share of their spread",
+            "The mean change in a held-out patient's prediction, against the spread between patients.",
+        ),
     }
+    result = units = "estimate"
+    columns: Mapping[str, str] = {}
+
+    @property
+    def title(self) -> str:
+        """The score's name at the start of a heading."""
+        return self.score[0].upper() + self.score[1:]
+
+    @property
+    def removal_subject(self) -> str:
+        """What the first of the `removal_measures` is a change in."""
+        return f"the {self.score}"
+
+    def result_columns(self, groups: Sequence[str]) -> Mapping[str, str]:
+        """Return the titles of the prediction table's numbers."""
+        return self.columns
 
     def scored(self, score: float) -> str:
         """Return a score with its name, as in "AUC 0.91"."""

@@ -1,5 +1,7 @@
 """The record of a panel's validation on another cohort."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
 
@@ -11,3 +13,4 @@ class External(BaseModel):
     score_interval: tuple[float, float]
     called: float
     accuracy_of_calls: float | None
+    metrics: dict[str, Any] = {}

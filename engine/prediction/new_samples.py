@@ -1,4 +1,4 @@
-"""Scoring another cohort with a frozen panel, validating on it, and recalibrating to it."""
+"""Scoring another cohort with a frozen panel, and validating on it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,25 +9,29 @@ import pandas as pd
 
 from markerloom.engine.core.arrays import Ints
 from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.data.clinical import encode_columns
 from markerloom.engine.data.cohort import Cohort
 from markerloom.engine.data.columns import column_of
+from markerloom.engine.data.design import Design
 from markerloom.engine.data.stages import group_stages, holds_stages
+from markerloom.engine.explain.survival import follow_up_of, survival_table
 from markerloom.engine.io.reader import read_cohort
 from markerloom.engine.io.source import Source
-from markerloom.engine.models.panel import Panel, Recalibration
+from markerloom.engine.models.panel import Panel
+from markerloom.engine.outcomes.base import Outcome
 from markerloom.engine.outcomes.classes.logistic import Logistic
 from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.outcomes.continuous import Continuous
+from markerloom.engine.outcomes.registry import OUTCOMES, read_outcome
+from markerloom.engine.outcomes.survival.outcome import Survival
 from markerloom.engine.outcomes.words import NO_CALL
-from markerloom.engine.prediction.calls import Calls, call_samples, match_genes
+from markerloom.engine.prediction.calls import Calls, call_samples
 from markerloom.engine.prediction.external import External
-from markerloom.engine.preparation.features import training_means
-
-FEWEST_TO_RECALIBRATE = 6
 
 
 @dataclass(frozen=True)
 class ScoredCohort:
-    """`external` and its `tables` are there where the classes were given of samples that did not train the panel."""
+    """`external` and its `tables` are there where the outcomes were given of samples that did not train the panel."""
 
     cohort: Cohort
     calls: Calls
@@ -46,36 +50,56 @@ def read_for(panel: Panel, source: Source) -> Cohort:
 
 
 def score_cohort(
-    panel: Panel, source: Source, label: str | None = None, recognise: Callable[[Cohort], list[str]] | None = None
+    panel: Panel, source: Source, design: Design | None = None, recognise: Callable[[Cohort], list[str]] | None = None
 ) -> ScoredCohort:
-    """Call a file's samples and, given their `label`, validate the panel on those that `recognise` does not name."""
-    cohort, names = read_for(panel, source), cast(Logistic, panel.model).classes
-    calls = call_samples(panel, cohort.expression, cohort.genes, scale_is_stated=source.scale is not None)
+    """Call a file's samples. If the `design` names their outcome, validate on those that `recognise` does not name."""
+    cohort = read_for(panel, source)
+    if lacking := [
+        each.name for each in panel.adjusted_for if each.name.casefold() not in map(str.casefold, cohort.samples)
+    ]:
+        raise InputError(
+            f"The panel is adjusted for {quoted(lacking)}. Give a sample table that has that, with --samples."
+        )
+    covariates = encode_columns(panel.adjusted_for, cohort.samples)
+    calls = call_samples(panel, cohort.expression, cohort.genes, source.scale is not None, covariates)
     trained = recognise(cohort) if recognise else []
-    if label is None:
+    if design is None or not (design.label or design.time or design.event):
         return ScoredCohort(cohort, calls, None, {}, trained)
-    labels, table = known_classes(panel, cohort, label), calls.table
-    probabilities = table[[f"p_{name}" for name in names]].to_numpy()
-    used = (labels >= 0) & ~np.isnan(probabilities).any(axis=1) & ~cohort.expression.index.isin(trained)
-    classes = np.array(names, object)
-    table.insert(1, "class", pd.Series(classes[labels], dtype="str").where(labels >= 0))
-    if len(np.unique(labels[used])) < 2:
+    outcome, table = _known_outcome(panel, cohort, design), calls.table
+    for name, values in outcome.known_columns().items():
+        table.insert(1, name, values)
+    used = outcome.known & ~np.isnan(calls.predictions).any(axis=1) & ~cohort.expression.index.isin(trained)
+    parts = [(unseen := outcome[used], calls.predictions[used])]
+    if used.sum() < 2 or np.isnan(score := unseen.score(calls.predictions[used])):
         if trained:
             return ScoredCohort(cohort, calls, None, {}, trained)
-        raise InputError(f"Validation needs scored samples of at least two of the classes {quoted(names)}.")
-    outcome = Classes(classes, labels[used])
-    called = used & (table["call"] != NO_CALL).to_numpy()
-    score = outcome.score(probabilities[used])
+        raise InputError(f"Validation needs scored samples of at least two different {panel.words.values}.")
+    called, is_of_classes = table[used & (table["call"] != NO_CALL)], outcome.class_labels is not None
     external = External(
         samples=int(used.sum()),
         score=score,
-        score_interval=outcome.interval(score, outcome.sizes()),
-        called=called.sum() / used.sum(),
-        accuracy_of_calls=(table["call"].to_numpy()[called] == classes[labels[called]]).mean()
-        if called.any()
-        else None,
+        score_interval=unseen.interval(score, unseen.sizes()),
+        called=len(called) / used.sum(),
+        accuracy_of_calls=(called["call"] == called["class"]).mean() if is_of_classes and len(called) else None,
+        metrics={} if is_of_classes else unseen.metrics(parts),
     )
-    return ScoredCohort(cohort, calls, external, outcome.tables([(outcome, probabilities[used])]), trained)
+    tables = unseen.tables(parts)
+    if design.time and (follow_up := follow_up_of(outcome, cohort.samples, design)) is not None:
+        curves = survival_table(follow_up.join(called.set_index("sample")["call"], how="inner"))
+        tables |= {} if curves is None else {"survival": curves}
+    return ScoredCohort(cohort, calls, external, tables, trained)
+
+
+def _known_outcome(panel: Panel, cohort: Cohort, design: Design) -> Outcome:
+    model, kind = panel.model, OUTCOMES[panel.model.kind]
+    if (kind is Survival) == (design.label is not None):
+        wanted = "--time and --event" if kind is Survival else "--label"
+        raise InputError(f"For this kind of panel, name the known outcome with {wanted}.")
+    if isinstance(model, Logistic):
+        return Classes(np.array(model.classes, object), known_classes(panel, cohort, str(design.label)))
+    if kind is Continuous:
+        return Continuous.from_column(column_of(cohort.samples, design.label, "label"), cohort.repairs)
+    return read_outcome(cohort.samples, design, cohort.repairs).for_model(model, cohort.repairs)
 
 
 def known_classes(panel: Panel, cohort: Cohort, label: str) -> Ints:
@@ -96,37 +120,3 @@ def known_classes(panel: Panel, cohort: Cohort, label: str) -> Ints:
             f"as the panel has only {quoted(names)}."
         )
     return found
-
-
-def recalibrate(panel: Panel, cohort: Cohort, label: str) -> Panel:
-    """A new panel that maps another laboratory's values onto the training scale, from samples of known class."""
-    profile = panel.checked_profile()
-    labels, genes = known_classes(panel, cohort, label), [*profile.genes, *profile.landmarks]
-    values, labels = match_genes(cohort.expression, cohort.genes, genes)[labels >= 0], labels[labels >= 0]
-    if len(labels) < FEWEST_TO_RECALIBRATE:
-        raise InputError(
-            f"Recalibrating needs {FEWEST_TO_RECALIBRATE} samples of known class, but there are {len(labels)}."
-        )
-    table, own = pd.DataFrame(values), len(profile.genes)
-    if table.iloc[:, :own].isna().all(axis=None):
-        raise InputError(f"The samples hold none of the panel's genes, such as {quoted(panel.names, 3)}.")
-    expected = np.hstack(
-        [np.array(profile.class_means)[labels], np.tile(training_means(profile.landmarks), (len(labels), 1))]
-    )
-
-    # One slope for all genes, as a few samples cannot show each gene's own spread.
-    usual_scales = np.r_[np.sqrt(expected[:, :own].var(axis=0) + np.diag(profile.covariance)), profile.landmark_scales]
-    scales = table.std().to_numpy(copy=True)
-    if table.iloc[:, own:].notna().any(axis=None):
-        scales[own:] = np.hypot(scales[own:], 0.5 * np.nanmedian(scales[own:]))
-    if not (scales > 0).any():
-        raise InputError("The samples do not vary, so their scale cannot be told. Give samples of different patients.")
-    slope = float(np.median((usual_scales / np.where(scales > 0, scales, np.nan))[scales > 0]))
-    offsets = (expected - slope * table).mean().set_axis([gene.name for gene in genes]).dropna().to_dict()
-
-    # The offsets are uncertain, and another platform scales each gene differently.
-    landmarks = slope * values[:, own:] + [offsets.get(gene.name, np.nan) for gene in profile.landmarks]
-    widened = profile.widened(1.5 * (1 + 1 / len(labels)), landmarks)
-    adjustment = Recalibration(cohort=cohort.name, samples=len(labels), slope=slope, offsets=offsets)
-    origin = panel.origin and panel.origin.model_copy(update={"scale": cohort.scale})
-    return panel.model_copy(update={"profile": widened, "recalibration": adjustment, "origin": origin})

@@ -23,6 +23,7 @@ class TrainingData:
     Attributes:
         reference: The values of all reference samples, labelled or not.
         in_reference: Which of the labelled samples are among them.
+        covariates: Their clinical terms, with each one's mean in its gaps.
     """
 
     values: Floats
@@ -34,6 +35,7 @@ class TrainingData:
     patients: Ints
     reference: Floats
     in_reference: Flags
+    covariates: Floats
 
     @classmethod
     def prepare(cls, task: Task, exclude: Sequence[str] = ()) -> TrainingData:
@@ -54,6 +56,7 @@ class TrainingData:
         if not len(usable):
             raise InputError("No feature varies between the training samples, so none can be selected.")
         kept = usable[_highest_of_each_gene(task.gene_numbers[usable], means[usable])]
+        terms = task.covariates[labelled]
         return cls(
             values=_filled(values.take(kept, axis=1), means[kept]),
             names=task.names[kept],
@@ -64,6 +67,7 @@ class TrainingData:
             patients=pd.factorize(task.patients[labelled])[0],
             reference=_filled(task.values[reference].take(kept, axis=1), means[kept]),
             in_reference=task.reference[labelled],
+            covariates=_filled(terms, np.nansum(terms, axis=0) / (~np.isnan(terms)).sum(axis=0).clip(1)),
         )
 
     def among(self, names: Sequence[str]) -> TrainingData:

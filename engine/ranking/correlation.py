@@ -19,14 +19,17 @@ def target_correlations(standardised: Floats, outcome: Outcome) -> Floats:
     return standardised.T @ outcome.targets / len(outcome)
 
 
-def f_statistics(values: Floats, labels: Ints) -> Floats:
-    """Each column's one-way ANOVA. It is huge, and not infinite, for one that does not vary within the classes."""
-    sizes, ratios = np.bincount(labels), []
+def f_statistics(values: Floats, outcome: Outcome) -> Floats:
+    """Return each column's F for a regression on the targets, which for classes is a one-way ANOVA.
+
+    It is huge, and not infinite, for a column that they explain fully.
+    """
+    (samples, degrees), ratios = outcome.basis.shape, []
     for block in np.array_split(values, 1 + values.size // _CELLS_AT_ONCE, axis=1):
         centred = block - block.mean(axis=0, dtype=np.float64)
-        between = sizes @ class_means(centred, labels) ** 2
-        ratios.append(between / np.maximum(np.einsum("sg,sg->g", centred, centred) - between, 1e-12))
-    return np.concatenate(ratios) * (len(labels) - len(sizes)) / (len(sizes) - 1)
+        explained = np.square(outcome.basis.T @ centred).sum(axis=0)
+        ratios.append(explained / np.maximum(np.einsum("sg,sg->g", centred, centred) - explained, 1e-12))
+    return np.concatenate(ratios) * (samples - degrees - 1) / degrees
 
 
 def take_turns(scores: Floats, count: int | None = None) -> Ints:

@@ -1,11 +1,12 @@
-"""Seven ways to score genes against the classes. Higher is better in each."""
+"""Seven ways to score genes against the outcome. Higher is better in each."""
 
 import math
 
 import torch
-from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 
+from markerloom.engine.outcomes.base import Outcome
+from markerloom.engine.ranking.forest import forest_importance
 from markerloom.engine.ranking.information import maximal_information
 
 LASSO_GENES = 1000
@@ -15,9 +16,11 @@ TREES = 100
 SAMPLES_A_TREE = 1000
 
 
-def evaluate_genes(x: Tensor, labels: Tensor, seed: int) -> dict[str, Tensor]:
+def evaluate_genes(x: Tensor, outcome: Outcome, seed: int) -> dict[str, Tensor]:
     """Scores of every gene by each evaluator, for standardised `x` shaped (samples, genes)."""
-    targets = class_targets(labels)
+    # Of two classes, one target mirrors the other.
+    targets = torch.as_tensor(outcome.targets[:, int(outcome.targets.shape[1] == 2) :], device=x.device)
+    drawn = SAMPLES_A_TREE if len(x) > SAMPLES_A_TREE else None
     correlation = (x.T @ targets / len(x)).abs()
     ridge, least_squares = dual_regression(x, targets, penalties=(float(x.shape[1]), 0.0))
     lasso, stability = _sparse_scores(x, targets, _take_turns(correlation) + _take_turns(ridge.abs()))
@@ -26,17 +29,10 @@ def evaluate_genes(x: Tensor, labels: Tensor, seed: int) -> dict[str, Tensor]:
         "L2": _take_turns(ridge.abs()),
         "Least squares": _take_turns(least_squares.abs()),
         "Stability selection": _take_turns(stability),
-        "Random forest": _forest_importance(x, labels, seed),
+        "Random forest": torch.as_tensor(forest_importance(x.cpu().numpy(), outcome, TREES, seed, drawn)).to(x),
         "Correlation": _take_turns(correlation),
-        "Maximal information": maximal_information(x, labels),
+        "Maximal information": maximal_information(x, torch.as_tensor(outcome.groups.labels, device=x.device)),
     }
-
-
-def class_targets(labels: Tensor) -> Tensor:
-    """Standardised one-against-rest indicators; two classes need only one."""
-    indicators = torch.nn.functional.one_hot(labels).float()
-    indicators = indicators[:, 1:] if indicators.shape[1] == 2 else indicators
-    return (indicators - indicators.mean(0)) / indicators.std(0, correction=0)
 
 
 def dual_regression(x: Tensor, targets: Tensor, penalties: tuple[float, ...]) -> list[Tensor]:
@@ -85,12 +81,6 @@ def _sparse_scores(x: Tensor, targets: Tensor, promise: Tensor) -> tuple[Tensor,
     lasso = pull.index_add(0, screened, solved[:, 0].abs())
     stability = (pull / SUBSAMPLES).index_add(0, screened, (solved[:, 1:] != 0).float().mean(1))
     return lasso, stability
-
-
-def _forest_importance(x: Tensor, labels: Tensor, seed: int) -> Tensor:
-    drawn = SAMPLES_A_TREE if len(x) > SAMPLES_A_TREE else None
-    forest = RandomForestClassifier(TREES, class_weight="balanced", max_samples=drawn, random_state=seed)
-    return torch.as_tensor(forest.fit(x.cpu().numpy(), labels.cpu().numpy()).feature_importances_).to(x)
 
 
 def _take_turns(scores: Tensor) -> Tensor:

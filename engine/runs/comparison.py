@@ -25,7 +25,14 @@ from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.study import Reader, Study, open_study
 from markerloom.engine.runs.summary import ComparisonSummary
 from markerloom.engine.validation import baselines, curves
-from markerloom.engine.validation.cross_validation import FoldResult, device_used, fit_fold, score_fold, summarise
+from markerloom.engine.validation.cross_validation import (
+    FoldResult,
+    clinical_alone,
+    device_used,
+    fit_fold,
+    score_fold,
+    summarise,
+)
 from markerloom.engine.validation.interval import difference_interval, score_interval
 from markerloom.engine.validation.verdict import reason_to_withhold
 
@@ -69,6 +76,8 @@ def _summarise(
     by_fold = {contender.name: np.array([result.score for result in contender.results]) for contender in contenders}
     size = request.size or DEFAULT_SIZE
     by_fold[f"{size} random genes"] = baselines.random_panel_scores(task, folds, size, request.seed).mean(axis=1)
+    if clinical := clinical_alone(contenders[0].results):
+        by_fold["Adjusted columns alone"] = np.array([result.score for result in clinical])
     if study.clinical is not None:
         by_fold["Clinical columns"] = baselines.clinical_scores(task, folds, study.clinical)
     folds_each = len(folds) // request.repeats

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from markerloom.engine.core.errors import joined
+from markerloom.engine.core.errors import joined, quoted
 from markerloom.engine.data.scale import SCALE_REPAIRS
 from markerloom.engine.methods.registry import METHODS
 from markerloom.engine.runs.summary import Summary
@@ -16,6 +16,9 @@ REFERENCES = (
 )
 _SINGLE = (
     "label",
+    "time",
+    "event",
+    "horizon",
     "patient",
     "positive",
     "reference",
@@ -45,7 +48,7 @@ def replay_command(summary: Summary) -> str:
         *((name, getattr(request, name)) for name in _SINGLE),
         *(
             (name.replace("_", "-"), value)
-            for name in ("drop", "clinical", "batch", "not_batch", "gene_sets")
+            for name in ("drop", "clinical", "adjust", "batch", "not_batch", "gene_sets")
             for value in getattr(request, name)
         ),
         *((name, as_typed(getattr(request, name)) or None) for name in ("include", "exclude")),
@@ -71,14 +74,26 @@ def references(summary: Summary) -> list[str]:
     return [*REFERENCES, *([source] if source else [])]
 
 
+def adjustment_sentence(summary: Summary) -> str:
+    """Return the scores of the clinical columns, the genes and both; nothing for a panel that is not adjusted."""
+    if (adjusted := summary.validation.adjusted) is None:
+        return ""
+    low, high = adjusted.gain_interval
+    return (
+        f"The genes were chosen to add to {joined(adjusted.columns)}. The {summary.words.score} was "
+        f"{adjusted.clinical_score:.3f} for that alone, {adjusted.gene_score:.3f} for the genes alone and "
+        f"{summary.validation.score:.3f} for both, a gain of {adjusted.gain:+.3f} "
+        f"(95% interval {low:+.3f} to {high:+.3f})."
+    )
+
+
 def methods_paragraph(summary: Summary) -> str:
     request, cohort, scores, method = summary.request, summary.cohort, summary.validation, METHODS[summary.method]
-    sizes = ", ".join(f"{count} {name}" for name, count in cohort.class_sizes.items())
     settings = ", ".join(f"{name} = {value}" for name, value in request.settings.items())
     words, (low, high) = summary.words, scores.score_interval
     sentences = [
-        f"Expression of {cohort.features:,} features in {cohort.patients} patients (samples: {sizes}) was analysed "
-        f"with Markerloom {summary.versions['markerloom']}, with '{request.label}' as the outcome.",
+        f"Expression of {cohort.features:,} features in {cohort.patients} patients ({cohort.sizes}) was analysed "
+        f"with Markerloom {summary.versions['markerloom']}, with {quoted([request.outcome_name])} as the outcome.",
         SCALE_REPAIRS.get(cohort.scale, "").replace("Read the values", "Markerloom read the values"),
         f"A panel of {len(summary.panel)} {summary.unit} was selected by the method {method.name}"
         f"{' [4]' if method.source else ''}{f' ({settings})' if settings else ''}, with the size "
@@ -94,13 +109,15 @@ def methods_paragraph(summary: Summary) -> str:
         f"and grouped by patient (repeats: {scores.repeats}; seed {request.seed}).",
         f"The mean {words.score} was {scores.score:.3f} (95% interval {low:.2f} to {high:.2f}, "
         f"allowing for refitting [1]) and the stability of the selection {scores.stability:.2f} [2].",
+        adjustment_sentence(summary),
         summary.caveat,
     ]
     if verdict := summary.verdict:
         strata = f" within strata of {joined(verdict.within)}" if verdict.within else ""
         sentences.append(
-            f"The score was compared with {len(verdict.shuffled_scores)} reruns on {words.shuffled} shuffled{strata} "
-            f"(p = {verdict.p_value:.2g}) and with {len(verdict.random_scores)} random panels."
+            f"The {'gain' if scores.adjusted else 'score'} was compared with {len(verdict.shuffled_scores)} reruns "
+            f"on {words.shuffled} shuffled{strata} (p = {verdict.p_value:.2g}) "
+            f"and with {len(verdict.random_scores)} random panels."
         )
     sentences.append("Gene sets were tested for over-representation among the measured genes with GSEApy [3].")
     return " ".join(filter(None, sentences))

@@ -18,14 +18,16 @@ type Tables = dict[str, pd.DataFrame]
 def fold_tables(task: Task, fold: Fold, fit: Fit) -> Tables:
     """The calls on a fold's held-out samples, and where they lie among the classes in that fold's own panel."""
     panel, x = fit.panel, task.frame(fold.test).set_axis(pd.Index(task.samples[fold.test], name="sample"))
-    calls = call_samples(panel, x, pd.Series(dtype="str"), scale_is_stated=True)
-    calls.table.insert(1, "class", task.outcome.groups.of_samples[fold.test])
+    calls = call_samples(panel, x, pd.Series(dtype="str"), True, task.covariates[fold.test])
+    known = task.outcome[fold.test].known_columns() | {"class": task.outcome.groups.of_samples[fold.test]}
+    for name, column in known.items():
+        calls.table.insert(1, name, column)
     names = pd.Index(panel.names, name="feature")
-    trained = pd.DataFrame(panel.model.standardised(fit.selection.values[:, : len(names)]), columns=names)
+    trained = pd.DataFrame(panel.standardised(fit.selection.values), columns=names)
     by_class = trained.groupby(pd.Series(fit.training.groups.of_samples, name="class"))
     ranges = {"low": by_class.quantile(0.1).stack(), "high": by_class.quantile(0.9).stack()}
-    values = pd.DataFrame(panel.standardised(x), x.index, names).stack()
-    return {
+    values = pd.DataFrame(panel.standardised(panel.input_values(x)), x.index, names).stack()
+    return calls.details | {
         "predictions": calls.table,
         "contributions": calls.contributions,
         "fold_values": values.rename("standardised").reset_index(),

@@ -146,7 +146,7 @@ def _panel_json(panel: Panel, summary: Summary) -> str:
     request, scores = summary.request, summary.validation
     origin = Origin(
         cohort=summary.cohort.name,
-        label=str(request.label),
+        label=request.outcome_name,
         scale=summary.cohort.scale,
         stages=request.stages,
         merge=request.merge,
@@ -170,10 +170,9 @@ def _judge(study: Study, validation: Validation, panel: Panel, tracker: Tracker)
     task, recipe, request = study.task, study.recipe, study.request
     tracker.report(JUDGING, "Random panels")
     random = np.nanmean(baselines.random_panel_scores(task, study.folds, len(panel.gene_names), recipe.seed), axis=0)
+    random -= validation.adjusted.clinical_score if validation.adjusted else 0
     scores: list[Validation | WithinStrata] = [*validation.within_strata] or [validation]
-    planned = sum(
-        request.permutations or default_shuffles(score.score_interval, task.outcome.chance) for score in scores
-    )
+    planned = sum(request.permutations or default_shuffles(score, task.outcome.chance) for score in scores)
     tracker.expected = len(study.folds) + 1 + planned * validation.folds
     tests: list[ShuffleTest] = []
     for strata, score in zip(study.confounders or [Strata.whole(task)], scores, strict=True):

@@ -22,7 +22,7 @@ from markerloom.engine.design.confounders import find_confounders
 from markerloom.engine.design.folds import Fold, draw_folds
 from markerloom.engine.design.strata import Strata
 from markerloom.engine.design.task import Task
-from markerloom.engine.explain.survival import follow_up
+from markerloom.engine.explain.survival import follow_up_of
 from markerloom.engine.io.gene_lists import library_files, read_gene_list, read_libraries
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
@@ -68,8 +68,9 @@ def open_study(request: Request, methods: Sequence[str], out: Path, read: Reader
     """Claim `out`. If the block does not finish, the next study of the same request and files reuses its fits."""
     with memory_errors("the run"), ExitStack() as stack:
         cohort = read(request.source)
-        label = request.label or (DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort))
-        request = request.model_copy(update={"label": label})
+        if not (request.label or request.time or request.event):
+            label = DEMO_LABEL if request.source.expression == DEMO else only_outcome(cohort)
+            request = request.model_copy(update={"label": label})
         check_memory((_COPIES_FOR_A_FIT + 1) * 4 * cohort.expression.size, f"a run on {cohort.name}")
         task = build_task(cohort, request)
         confounders = find_confounders(cohort, task, request)
@@ -77,7 +78,8 @@ def open_study(request: Request, methods: Sequence[str], out: Path, read: Reader
         for method in methods:
             _check_reference(cohort, task, folds, request, find_method(method))
         recipe = _recipe(request, task, cohort)
-        clinical, survival = clinical_table(cohort, task, request), follow_up(cohort.samples)
+        clinical = clinical_table(cohort, task, request)
+        survival = follow_up_of(task.outcome, cohort.samples.loc[task.samples], request)
         provenance = Provenance(
             outcome=task.outcome.kind,
             cohort=_describe(cohort, task, request, confounders),
@@ -168,6 +170,7 @@ def _describe(cohort: Cohort, task: Task, request: Request, confounders: Sequenc
     return CohortNote(
         name=cohort.name,
         class_sizes=dict(zip(groups.names, np.bincount(groups.labels[task.labelled]).tolist(), strict=True)),
+        outcomes=task.outcome.described(),
         patients=len(np.unique(task.patients[task.labelled])),
         features=len(task.columns),
         scale=cohort.scale,

@@ -23,12 +23,18 @@ class CohortNote(BaseModel):
 
     name: str
     class_sizes: dict[str, int]
+    outcomes: str = ""
     patients: int
     features: int
     scale: Scale
     repairs: list[str]
     warnings: list[str] = []
     checksums: dict[str, str]
+
+    @property
+    def sizes(self) -> str:
+        """The samples' outcomes in a few words, which formats 1 and 2 did not store."""
+        return self.outcomes or ", ".join(f"{size} {name}" for name, size in self.class_sizes.items())
 
 
 class Provenance(BaseModel):

@@ -11,6 +11,8 @@ from sklearn.preprocessing import OneHotEncoder
 from markerloom.engine.core.arrays import Floats
 from markerloom.engine.design.folds import Fold
 from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.adjustment import Adjustment
+from markerloom.engine.discovery.fitting import panel_model
 from markerloom.engine.preparation.features import gene_values
 from markerloom.engine.preparation.training_data import TrainingData
 
@@ -18,19 +20,21 @@ RANDOM_PANELS = 40
 
 
 def random_panel_scores(task: Task, folds: Sequence[Fold], size: int, seed: int) -> Floats:
-    """Return scores shaped (folds, panels), for panels of `size` genes drawn without looking at the data."""
+    """Return scores shaped (folds, panels), for panels of `size` genes drawn blindly, beside any clinical terms."""
     rng = np.random.default_rng(seed)
     genes = pd.Index(pd.unique(task.names))
     # Each panel is a fixed order of preference, since a fold may be unable to use some genes.
     preferences = np.array([rng.permutation(len(genes)) for _ in range(RANDOM_PANELS)])
     scores = []
     for fold in folds:
+        unseen = task.outcome[fold.test]
         training, held_out = TrainingData.prepare(task.subset(fold.train)), task.frame(fold.test)
+        adjustment = Adjustment.fit(training)
         for preference in preferences[:, genes.get_indexer(training.names)]:
             chosen = np.argpartition(preference, min(size, len(preference)) - 1)[:size]
-            model = training.outcome.fit(training.values[:, chosen])
+            model = panel_model(training, training.values[:, chosen], adjustment)
             values = gene_values(held_out, [training.gene(index) for index in chosen])
-            scores.append(task.outcome[fold.test].score(model.predict(values)))
+            scores.append(unseen.score(model.predict(np.hstack([values, task.covariates[fold.test]]))))
     return np.reshape(scores, (len(folds), RANDOM_PANELS))
 
 

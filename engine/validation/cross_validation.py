@@ -1,7 +1,7 @@
 """Fitting inside each fold and scoring the samples it never saw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import rankdata
@@ -13,8 +13,9 @@ from markerloom.engine.design.task import Task
 from markerloom.engine.discovery.fitting import Fit, fit_panel
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.outcomes.base import Outcome, Scored
-from markerloom.engine.validation.findings import Validation, WithinStrata
+from markerloom.engine.validation.findings import Adjusted, Validation, WithinStrata
 from markerloom.engine.validation.interval import (
+    difference_interval,
     refitting_factor,
     score_interval,
 )
@@ -25,7 +26,8 @@ from markerloom.engine.validation.stability import nogueira_stability
 class FoldResult:
     """The held-out samples' outcomes, and their predictions by the panel and by the method's graph model.
 
-    `candidates` is the number of genes or pairs that the panel was chosen from.
+    `candidates` is the number of genes or pairs that the panel was chosen from. An adjusted panel also has the
+    predictions of its clinical columns alone, and of its genes alone.
     """
 
     fold: Fold
@@ -35,6 +37,8 @@ class FoldResult:
     graph_predictions: Floats | None
     candidates: int
     left_gpu: bool = False
+    clinical_predictions: Floats | None = None
+    gene_predictions: Floats | None = None
 
     @property
     def score(self) -> float:
@@ -51,6 +55,14 @@ def fit_fold(task: Task, fold: Fold, recipe: Recipe) -> Fit:
 
 def score_fold(task: Task, fold: Fold, fit: Fit) -> FoldResult:
     held_out, graph_model = task.frame(fold.test), fit.selection.graph_model
+    clinical = genes = None
+    if fit.adjustment:
+        (values, terms), taught = (
+            np.split(fit.panel.input_values(held_out), [len(fit.panel.features)], axis=1),
+            fit.training.outcome,
+        )
+        clinical = fit.adjustment.predict(taught, terms)
+        genes = taught.fit(fit.selection.values[:, : values.shape[1]]).predict(values)
     return FoldResult(
         fold=fold,
         outcome=task.outcome[fold.test],
@@ -59,6 +71,8 @@ def score_fold(task: Task, fold: Fold, fit: Fit) -> FoldResult:
         graph_predictions=None if graph_model is None else fit.panel.model.link(graph_model.scores(held_out)),
         candidates=fit.selection.candidates or len(fit.training.names),
         left_gpu=fit.selection.left_gpu,
+        clinical_predictions=clinical,
+        gene_predictions=genes,
     )
 
 
@@ -89,6 +103,17 @@ def score_within(strata: Strata, results: Sequence[FoldResult]) -> float:
     return float(np.mean(scores))
 
 
+def clinical_alone(results: Sequence[FoldResult]) -> list[FoldResult]:
+    """Return the same folds as the clinical columns alone predict them; none where the panel is not adjusted."""
+    return [replace(r, predictions=r.clinical_predictions) for r in results if r.clinical_predictions is not None]
+
+
+def tested_score(strata: Strata, results: Sequence[FoldResult]) -> float:
+    """Return what the verdict tests: the score within the strata or, for an adjusted panel, the genes' gain in it."""
+    clinical = clinical_alone(results)
+    return score_within(strata, results) - (score_within(strata, clinical) if clinical else 0)
+
+
 def pooled(results: Sequence[FoldResult]) -> Scored[Outcome]:
     """Return the outcomes and predictions of all folds together."""
     return results[0].outcome.pooled([(result.outcome, result.predictions) for result in results])
@@ -97,7 +122,7 @@ def pooled(results: Sequence[FoldResult]) -> Scored[Outcome]:
 def summarise(task: Task, results: Sequence[FoldResult], confounders: Sequence[Strata] = ()) -> Validation:
     """Return the out-of-fold scores, overall and within the strata of each of the `confounders`."""
     repeats = results[-1].fold.repeat + 1
-    folds, (outcome, predictions) = len(results) // repeats, pooled(results)
+    folds = len(results) // repeats
     graph_scores = np.array([result.graph_score for result in results])
     has_graph = results[0].graph_predictions is not None
     candidates = round(np.mean([result.candidates for result in results]))
@@ -110,11 +135,31 @@ def summarise(task: Task, results: Sequence[FoldResult], confounders: Sequence[S
         graph_score_interval=score_interval(task, graph_scores, folds) if has_graph else None,
         stability=nogueira_stability([result.panel for result in results], candidates),
         within_strata=[_within(strata, results, folds) for strata in confounders],
-        **outcome.metrics(predictions),
+        adjusted=_adjusted(task, results, folds) if task.adjusted_for else None,
+        **task.outcome.metrics([(result.outcome, result.predictions) for result in results]),
+    )
+
+
+def _adjusted(task: Task, results: Sequence[FoldResult], folds: int) -> Adjusted:
+    both, clinical = (np.array([result.score for result in each]) for each in (results, clinical_alone(results)))
+    genes = np.array([r.outcome.score(r.gene_predictions) for r in results if r.gene_predictions is not None])
+    return Adjusted(
+        columns=[column.name for column in task.adjusted_for],
+        clinical_score=np.nanmean(clinical),
+        clinical_score_interval=score_interval(task, clinical, folds),
+        gene_score=np.nanmean(genes),
+        gene_score_interval=score_interval(task, genes, folds),
+        gain=np.nanmean(both - clinical),
+        gain_interval=difference_interval(both - clinical, folds),
     )
 
 
 def _within(strata: Strata, results: Sequence[FoldResult], folds: int) -> WithinStrata:
     outcome, score, sizes = strata.blocks.outcome, score_within(strata, results), strata.compared()
     interval = outcome.interval(score, sizes.clip(1), refitting_factor(folds)) if sizes.all() else (outcome.worst, 1)
-    return WithinStrata(factors=list(strata.factors), score=score, score_interval=interval)
+    return WithinStrata(
+        factors=list(strata.factors),
+        score=score,
+        score_interval=interval,
+        gain=tested_score(strata, results) if clinical_alone(results) else None,
+    )

@@ -20,10 +20,12 @@ def size_scores(task: Task, fold: Fold, fit: Fit, with_rivals: bool = True) -> p
     sizes = sorted({size for size in SIZES if size <= len(fit.selection.features)} | {len(fit.panel.features)})
     scaler, taught, rows = StandardScaler(), fit.training.outcome, []
     train = scaler.fit_transform(fit.selection.values[:, : sizes[-1]].astype(np.float64))
-    test = scaler.transform(feature_values(task.frame(fold.test), fit.selection.features[: sizes[-1]]))
+    values = feature_values(task.frame(fold.test), fit.selection.features[: sizes[-1]])
+    test = scaler.transform(values)
     for size in sizes:
-        predictions = {taught.words.model: taught.fit(train[:, :size]).predict(test[:, :size])}
-        predictions |= taught.rivals(train[:, :size], test[:, :size]) if with_rivals else {}
+        inputs = np.hstack([values[:, :size], task.covariates[fold.test]])
+        predictions = {taught.words.model: fit.model_of_size(size).predict(inputs)}
+        predictions |= taught.rivals(train[:, :size], test[:, :size]) if with_rivals and not fit.adjustment else {}
         rows += [(name, size, task.outcome[fold.test].score(each)) for name, each in predictions.items()]
     return pd.DataFrame(rows, columns=["classifier", "size", taught.words.key])
 

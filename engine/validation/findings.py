@@ -1,6 +1,5 @@
 """What validation and the verdict found, as a run records it. Each score is the outcome's main one."""
 
-import re
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -9,11 +8,24 @@ Finding = Literal["real", "generic", "clinical", "unclear", "chance", "confounde
 
 
 class WithinStrata(BaseModel):
-    """The out-of-fold score among samples that are alike in these technical factors."""
+    """The out-of-fold score among samples that are alike in these technical factors, and the genes' `gain` in it."""
 
     factors: list[str]
     score: float
     score_interval: tuple[float, float]
+    gain: float | None = None
+
+
+class Adjusted(BaseModel):
+    """The scores of these clinical columns alone and of the genes alone, and the `gain` of both over the first."""
+
+    columns: list[str]
+    clinical_score: float
+    clinical_score_interval: tuple[float, float]
+    gene_score: float
+    gene_score_interval: tuple[float, float]
+    gain: float
+    gain_interval: tuple[float, float]
 
 
 class Validation(BaseModel, extra="allow"):
@@ -28,6 +40,11 @@ class Validation(BaseModel, extra="allow"):
     stability: float
     clinical_score: float | None = None
     within_strata: list[WithinStrata] = []
+    adjusted: Adjusted | None = None
+
+    @property
+    def gain(self) -> float | None:
+        return self.adjusted.gain if self.adjusted else None
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -36,7 +53,10 @@ class Validation(BaseModel, extra="allow"):
 
 
 class Verdict(BaseModel):
-    """`within` names the technical factors in whose strata the outcomes were shuffled and scored."""
+    """`within` names the technical factors in whose strata the outcomes were shuffled and scored.
+
+    For an adjusted panel, the shuffled and random scores are gains over the clinical columns.
+    """
 
     finding: Finding
     sentence: str
@@ -53,5 +73,11 @@ def with_score_called(stored: Any, old: str, new: str) -> Any:
         return [with_score_called(part, old, new) for part in stored]
     if not isinstance(stored, dict):
         return stored
-    name = re.compile(rf"^((?:graph|clinical|shuffled|random)_)?{old}(s|_interval)?$")
-    return {name.sub(rf"\g<1>{new}\g<2>", key): with_score_called(part, old, new) for key, part in stored.items()}
+    names = dict(zip(_forms(old), _forms(new), strict=True))
+    return {names.get(key, key): with_score_called(part, old, new) for key, part in stored.items()}
+
+
+def _forms(score: str) -> list[str]:
+    plural = f"{score}es" if score.endswith("x") else f"{score}s"
+    whose = ("", "graph_", "clinical_", "gene_", "shuffled_", "random_")
+    return [prefix + form for prefix in whose for form in (score, plural, f"{score}_interval")]

@@ -11,7 +11,7 @@ from markerloom.engine.design.folds import Fold, draw_folds
 from markerloom.engine.design.strata import Strata, relabelled
 from markerloom.engine.design.task import Task
 from markerloom.engine.methods.base import Recipe
-from markerloom.engine.validation.cross_validation import FoldResult, score_within, validate_fold
+from markerloom.engine.validation.cross_validation import FoldResult, tested_score, validate_fold
 from markerloom.engine.validation.findings import Validation, WithinStrata
 
 ALPHA = 0.05
@@ -25,7 +25,7 @@ _SHOWN = 5
 
 @dataclass(frozen=True)
 class ShuffleTest:
-    """The score within the strata, on the true outcomes and on shuffles of them."""
+    """The score or the gain within the strata, on the true outcomes and on shuffles of them."""
 
     strata: Strata
     observed: float
@@ -41,12 +41,13 @@ class ShuffleTest:
         return (self.matched + 1) / (len(self.shuffled) + 1)
 
 
-def default_shuffles(interval: tuple[float, float], chance: float) -> int:
-    """Return the number for a score with this interval.
+def default_shuffles(score: Validation | WithinStrata, chance: float) -> int:
+    """Return the number for this score.
 
     Far above chance, the shorter test is the stricter one, so its p still holds.
     """
-    return FEWEST_SHUFFLES if interval[0] > chance + _FAR_ABOVE_CHANCE * (1 - chance) else MOST_SHUFFLES
+    is_far = score.gain is None and score.score_interval[0] > chance + _FAR_ABOVE_CHANCE * (1 - chance)
+    return FEWEST_SHUFFLES if is_far else MOST_SHUFFLES
 
 
 def can_pass(strata: Strata) -> bool:
@@ -65,10 +66,8 @@ def shuffle_test(
     finished_fit: Callable[[int], None] = lambda shuffle: None,
 ) -> ShuffleTest:
     """Run the test. Unless `shuffles` is given, it stops once it cannot be passed, and never in the panel's favour."""
-    test, planned = (
-        ShuffleTest(strata, score.score, []),
-        shuffles or default_shuffles(score.score_interval, task.outcome.chance),
-    )
+    test = ShuffleTest(strata, score.score if score.gain is None else score.gain, [])
+    planned = shuffles or default_shuffles(score, task.outcome.chance)
     if not can_pass(strata):
         return test
 
@@ -84,7 +83,7 @@ def shuffle_test(
             finished_fit(len(test.shuffled))
             results.append(result)
             if is_last:
-                test.shuffled.append(score_within(strata, results))
+                test.shuffled.append(tested_score(strata, results))
                 results.clear()
                 if shuffles is None and test.matched + 1 > ALPHA * (planned + 1) and len(test.shuffled) >= _SHOWN:
                     break
@@ -93,5 +92,5 @@ def shuffle_test(
 
 def _shuffled_fold(task: Task, donors: Ints, fold: Fold, recipe: Recipe, is_last: bool) -> tuple[bool, FoldResult]:
     """Validate one fold of a shuffle. The outcomes are moved here, as workers already hold the task."""
-    quick = replace(recipe, calibrate=task.outcome.calibration_moves_score, profile=False)
+    quick = replace(recipe, calibrate=task.outcome.calibration_moves_score or bool(task.adjusted_for), profile=False)
     return is_last, validate_fold(relabelled(task, donors), fold, quick)

@@ -4,8 +4,8 @@ import numpy as np
 
 from markerloom.engine.core.errors import joined
 from markerloom.engine.design.strata import Strata
-from markerloom.engine.outcomes.words import NO_SIGNAL
-from markerloom.engine.validation.findings import Finding, Validation, Verdict
+from markerloom.engine.outcomes.words import NO_GAIN, NO_SIGNAL, Words
+from markerloom.engine.validation.findings import Adjusted, Finding, Validation, Verdict
 from markerloom.engine.validation.shuffles import ALPHA, FEWEST_SHUFFLES, ShuffleTest, can_pass
 
 
@@ -40,6 +40,17 @@ def _failure(validation: Validation, test: ShuffleTest) -> tuple[Finding, str] |
             f"The outcome cannot be told apart from {factors}: too few samples of different {words.values} are alike "
             f"in that, so the {score} may be an artefact."
         )
+    if validation.adjusted and (test.observed <= 0 or (test.matched and test.p_value > ALPHA)):
+        gain = _gain(validation, validation.adjusted, words)
+        if factors and validation.adjusted.gain_interval[0] > 0:
+            return "confounded", (
+                f"The genes' gain may come from {factors}: {gain}, "
+                f"but {test.observed:+.3f} among samples alike in that."
+            )
+        return "chance", (
+            f"The genes add nothing clear to {joined(validation.adjusted.columns)}: {gain}; "
+            f"{test.matched} of {count} shuffles gained as much."
+        )
     if test.p_value <= ALPHA:
         return None
     if not test.matched:
@@ -62,6 +73,13 @@ def _success(validation: Validation, test: ShuffleTest, random: list[float], pic
             f"its {score}. If they were fixed beforehand, say so (--prespecified) and run again."
         )
     beaten, holds = np.mean(np.array(random) < validation.score), ""
+    if adjusted := validation.adjusted:
+        added = f"The genes add to {joined(adjusted.columns)}: {_gain(validation, adjusted, words)}"
+        if test.strata.factors:
+            holds = f" Among samples alike in {joined(test.strata.factors)}, the gain is {test.observed:+.3f}."
+        if (beaten := np.mean(np.array(random) < adjusted.gain)) < 1 - ALPHA:
+            return "generic", f"{added}, yet {1 - beaten:.0%} of random panels add as much.{holds}"
+        return "real", f"{added}, which is more than shuffles and random genes add.{holds}"
     if test.strata.factors:
         holds = f" Among samples alike in {joined(test.strata.factors)}, the {words.score} is {test.observed:.2f}."
     if clinical is not None and clinical >= validation.score:
@@ -81,16 +99,26 @@ def _success(validation: Validation, test: ShuffleTest, random: list[float], pic
     )
 
 
+def _gain(validation: Validation, adjusted: Adjusted, words: Words) -> str:
+    low, high = adjusted.gain_interval
+    return (
+        f"{words.scored(validation.score)} with them and {adjusted.clinical_score:.2f} without, "
+        f"a gain of {adjusted.gain:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
+    )
+
+
 def reason_to_withhold(validation: Validation, verdict: Verdict | None, picked: str, chance: float) -> str:
     """Say why the panel may make no calls, or nothing. With no clear verdict, the intervals must lie above chance."""
     if verdict and verdict.finding != "unclear":
         is_chance = verdict.finding in ("chance", "small")
         confounders = verdict.within if verdict.finding == "confounded" else []
     else:
-        is_chance = validation.score_interval[0] <= chance
+        is_chance = (
+            validation.adjusted.gain_interval[0] <= 0 if validation.adjusted else validation.score_interval[0] <= chance
+        )
         confounders = next((each.factors for each in validation.within_strata if each.score_interval[0] <= chance), [])
     if is_chance:
-        return NO_SIGNAL
+        return NO_GAIN if validation.adjusted else NO_SIGNAL
     if confounders:
         return f"the panel may detect {joined(confounders)} and not the outcome"
     return picked and f"{picked} may have been picked from the same samples, so the panel has not been validated"

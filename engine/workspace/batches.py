@@ -12,11 +12,13 @@ from pydantic import BaseModel, field_validator
 
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.storage import data_folder, new_folder, new_id
-from markerloom.engine.core.tables import read_stored_table, write_tables
+from markerloom.engine.core.tables import read_stored_table, table_types, write_tables
+from markerloom.engine.data.design import Design
 from markerloom.engine.io.source import Source
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.prediction.calls import on_training_scale
 from markerloom.engine.prediction.external import External
+from markerloom.engine.preparation.features import feature_values
 from markerloom.engine.runs.folder import PANEL_FILE, Run
 from markerloom.engine.runs.training_samples import own_levels, training_samples
 from markerloom.engine.validation.findings import with_score_called
@@ -48,31 +50,39 @@ class Batch:
     folder: Path
     note: BatchNote
 
+    @property
+    def table_names(self) -> set[str]:
+        return set(table_types(self.folder))
+
     def table(self, name: str) -> pd.DataFrame:
         return read_stored_table(self.folder, name)
 
 
-def score_batch(run: Run, source: Source, label: str | None, panel_file: Path | None = None) -> Batch:
+def score_batch(run: Run, source: Source, design: Design | None, panel_file: Path | None = None) -> Batch:
     # Imported here so that the dashboard starts without scikit-learn.
     from markerloom.engine.prediction.new_samples import score_cohort
 
     panel = Panel.load(panel_file or run.folder / PANEL_FILE)
     if panel.model.weights != Panel.load(run.folder / PANEL_FILE).model.weights:
         raise InputError("That panel was recalibrated from another run. Open that run first.")
-    scored = score_cohort(panel, source, label, partial(training_samples, run, panel))
+    scored = score_cohort(panel, source, design, partial(training_samples, run, panel))
     x, symbols, genes = scored.cohort.expression, scored.cohort.genes, panel.checked_profile().genes
     measured = pd.DataFrame(on_training_scale(panel, x, symbols, genes), columns=[gene.column for gene in genes])
-    features = panel.standardised(measured)
+    features = panel.standardised(feature_values(measured, panel.features))
     is_measured = [
         measured[[gene.column for gene in feature.genes]].notna().all(axis="columns") for feature in panel.features
     ]
     values = pd.DataFrame(features, x.index, panel.names).where(pd.concat(is_measured, axis="columns").to_numpy())
-    tables = scored.tables | {
-        "predictions": scored.calls.table,
-        "contributions": scored.calls.contributions,
-        "values": values.rename_axis(columns="feature").stack().rename("standardised").reset_index(),
-        "own_levels": own_levels(run, panel, scored.cohort).reset_index(),
-    }
+    tables = (
+        scored.tables
+        | scored.calls.details
+        | {
+            "predictions": scored.calls.table,
+            "contributions": scored.calls.contributions,
+            "values": values.rename_axis(columns="feature").stack().rename("standardised").reset_index(),
+            "own_levels": own_levels(run, panel, scored.cohort).reset_index(),
+        }
+    )
     recalibrated_on = panel.recalibration.cohort if panel.recalibration else None
     note = BatchNote(
         name=scored.cohort.name,

@@ -19,11 +19,15 @@ from markerloom.components.cards import (
     select,
 )
 from markerloom.components.figures import figure_card
+from markerloom.components.outcome_form import SURVIVAL, outcome_choices, usual_outcome
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.core.errors import quoted
-from markerloom.engine.design.annotations import colour_columns, outcome_columns, suggested_outcome
+from markerloom.engine.data.columns import parsed_numbers
+from markerloom.engine.design.annotations import colour_columns
 from markerloom.engine.design.quality import batch_warnings
+from markerloom.engine.explain.survival import suggested_follow_up
 from markerloom.engine.knowledge.paths import DEMO
+from markerloom.engine.outcomes.continuous import is_continuous
 from markerloom.engine.workspace.cohorts import StoredCohort, stored_cohorts
 from markerloom.pages.cohort import downloading, importing
 from markerloom.pages.shell.context import SHOWN, URL, Context
@@ -40,7 +44,7 @@ def layout(context: Context) -> Component:
     names = {stored.id: stored.overview.name for stored in stored_cohorts().values()}
     toolbar = [
         field("Cohort", select(CHOICE, names, cohort.id)),
-        field("Outcome", select(OUTCOME, outcome_columns(cohort.samples), suggested_outcome(cohort.samples))),
+        field("Outcome", select(OUTCOME, outcome_choices(cohort.samples), usual_outcome(cohort.samples))),
         field(
             "Colour by",
             select(COLOUR, {BY_OUTCOME: "The outcome"} | {name: name for name in colour_columns(cohort.samples)}),
@@ -87,7 +91,9 @@ def layout(context: Context) -> Component:
 def show_checks(outcome: str | None, colour: str, shown: dict[str, str]) -> tuple[list[Component], str]:
     context = Context.of(shown)
     cohort, quality = context.cohort, context.cohort.table("quality")
-    labels = cohort.samples[outcome] if outcome else pd.Series(None, cohort.samples.index, dtype="str")
+    follow_up = suggested_follow_up(cohort.samples) if outcome == SURVIVAL else None
+    column = follow_up[1] if follow_up else outcome
+    labels = cohort.samples[column] if column in cohort.samples else pd.Series(None, cohort.samples.index, dtype="str")
     related = cohort.table("associations")
     related = related[related["outcome"] == outcome]
     components = cohort_figures.principal_components(
@@ -99,13 +105,17 @@ def show_checks(outcome: str | None, colour: str, shown: dict[str, str]) -> tupl
             "Principal components",
             components,
             "Each dot is a sample; samples that lie close have similar expression.",
-            span=8 if outcome else 12,
+            span=8 if labels.count() else 12,
             height=330,
         ),
     ]
-    if outcome:
-        reading = f"{labels.isna().sum()} samples have no label and are left out."
-        cards.append(figure_card("Class sizes", cohort_figures.class_sizes(labels), reading, span=4, height=330))
+    reading = f"{labels.isna().sum()} samples have no label and are left out."
+    if labels.count() and is_continuous(labels):
+        spread = cohort_figures.histogram(parsed_numbers(labels), str(labels.name))
+        cards.append(figure_card("The outcome", spread, reading, span=4, height=330))
+    elif labels.count():
+        title, across = ("Events", str(column)) if follow_up else ("Class sizes", "Class")
+        cards.append(figure_card(title, cohort_figures.class_sizes(labels, across), reading, span=4, height=330))
     reading = "A sample far below the others may be of poor quality, or of another tissue."
     cards.append(figure_card("Outliers", cohort_figures.likeness(quality), reading, span=6 if len(related) else 12))
     if len(related):
@@ -121,7 +131,7 @@ def _warnings(cohort: StoredCohort, outcome: str | None, related: pd.DataFrame) 
             f"Nearly identical samples: {quoted(twins['sample'])}. Give copies one patient id, or remove them."
         )
     if outcome is None:
-        texts.append("No column splits the samples into classes. Import the cohort again, with a sample table.")
+        texts.append("No column could be an outcome. Import the cohort again, with a sample table.")
     return [notice(text, "warn") for text in texts]
 
 

@@ -25,7 +25,9 @@ def live_view(context: Context) -> list[Component]:
     links = gene_network.links_among(run, genes.index)
     layers = links["layer"].unique().tolist()
     elements = gene_network.gene_nodes(run, genes) + gene_network.link_edges(run, genes)
-    views = {ALL_CLASSES: "All classes"} | {str(index): name for index, name in enumerate(run.classes)}
+    views = {ALL_CLASSES: f"All {run.summary.words.groups}"} | {
+        str(index): name for index, name in enumerate(run.classes)
+    }
     switches: Any = [{"label": gene_network.layer_label(layer), "value": layer} for layer in layers]
     controls = [
         field("Find a gene", dcc.Dropdown(sorted(genes.index), id=SEARCH, placeholder="Search")),

@@ -59,10 +59,10 @@ def show_patient(sample: str, shown: dict[str, str]) -> tuple[Any, Any, list[Com
 
 def _details(run: Run, sample: str) -> list[Component]:
     prediction, colours = change_networks.own_rows(run, "predictions", sample).iloc[0], class_colours(run.classes)
-    known = {
-        "Class": swatch(colours[prediction["class"]], prediction["class"]),
-        "Probability": f"{prediction['p_' + prediction['class']]:.0%} when held out",
-    }
+    group = prediction["class"]
+    known: dict[str, Any] = {run.summary.words.group.capitalize(): swatch(colours[group], group)}
+    if f"p_{group}" in prediction:
+        known["Probability"] = f"{prediction[f'p_{group}']:.0%} when held out"
     parts = [facts(known)]
     if "key_clusters" in run.table_names:
         for (place, mask), genes in change_networks.own_rows(run, "key_clusters", sample).groupby(["place", "mask"])[

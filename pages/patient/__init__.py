@@ -3,14 +3,17 @@
 from typing import Any
 
 import dash_bootstrap_components as dbc
+import pandas as pd
 from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import patient as cards
-from markerloom.components import result_cards
 from markerloom.components.cards import bullets, card, facts, field, grid, key_figures, notice, select
-from markerloom.components.patient_figures import evidence_cards
+from markerloom.components.follow_up import survival_card
+from markerloom.components.patient_figures import curve_card, evidence_cards
+from markerloom.components.score_cards import score_cards
 from markerloom.components.tables import Column, table_card
+from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.training_samples import training_note
@@ -38,7 +41,7 @@ def layout(context: Context) -> Component:
     toolbar = [
         field("Samples", select(SOURCE, sources, context.query.get("batch"))),
         field("Sample", dcc.Dropdown(samples, samples[0], id=SAMPLE, clearable=False)),
-        html.Div(scoring.dialog(), className="ms-auto"),
+        html.Div(scoring.dialog(run.summary), className="ms-auto"),
         html.Button("Print", className="btn btn-primary", **printing),
     ]
     if isinstance(source, Batch):
@@ -46,14 +49,13 @@ def layout(context: Context) -> Component:
             2, dbc.Button("Delete these", id=delete_id("batch", source.folder.name), color="secondary", outline=True)
         )
     listed = [Column("sample", "Sample", width=1.3), Column("call", "Call")]
-    listed += [Column(f"p_{name}", name, ".3f", 0.7) for name in run.classes] + [
-        Column("reason", "Why no call", width=3)
-    ]
+    listed += [Column(name, title, ".3f") for name, title in run.summary.words.result_columns(run.classes).items()]
+    listed.append(Column("reason", "Why no call", width=3))
     table = table_card(
         "All these samples",
-        source.table("predictions"),
+        _without_withheld_chances(source.table("predictions")),
         listed,
-        "The probabilities rank samples even where there is no call.",
+        "Where there is no call, the numbers serve only to rank samples.",
     )
     repairs = source.note.repairs if isinstance(source, Batch) else []
     notes = card("How these samples were read", bullets(repairs)) if repairs else None
@@ -64,11 +66,16 @@ def layout(context: Context) -> Component:
     return grid(html.Div(toolbar, className="toolbar"), grid(id=RESULT), html.Div(rest, className="not-printed"))
 
 
-def _external_cards(run: Run, source: Run | Batch) -> list[Component]:
+def _without_withheld_chances(table: pd.DataFrame) -> pd.DataFrame:
+    """Blank the chance of surviving where there is no call, as it would be read as one."""
+    chances = table.filter(regex="^event_free")
+    return table.assign(**chances.where(table["call"] != NO_CALL))
+
+
+def _external_cards(run: Run, source: Run | Batch) -> list[Component | None]:
     if not isinstance(source, Batch) or (external := source.note.external) is None:
         return []
     scores, own = run.summary.validation, run.table("predictions").query("call != @NO_CALL")
-    right = "No calls" if external.accuracy_of_calls is None else f"{external.accuracy_of_calls:.0%}"
     score = run.summary.words.score
     figures = [
         (
@@ -88,17 +95,19 @@ def _external_cards(run: Run, source: Run | Batch) -> list[Component]:
             f"{external.called:.0%}",
             f"{len(own) / len(run.table('predictions')):.0%} in cross-validation",
         ),
-        (
-            "Calls that were right",
-            right,
-            f"{(own['call'] == own['class']).sum() / max(len(own), 1):.0%} in cross-validation",
-        ),
     ]
+    if run.summary.outcome == Classes.kind:
+        right = "No calls" if external.accuracy_of_calls is None else f"{external.accuracy_of_calls:.0%}"
+        at_home = (own["call"] == own["class"]).sum() / max(len(own), 1)
+        figures.append(("Calls that were right", right, f"{at_home:.0%} in cross-validation"))
+    elif external.metrics:
+        figures += run.summary.words.headline(external.metrics)
     return [
         html.H2("External validation", className="mt-2"),
         key_figures(figures),
-        *result_cards.score_cards(source, run.summary, ", external"),
-        *result_cards.score_cards(run, run.summary, ", in folds"),
+        survival_card(run, source),
+        *score_cards(source, run.summary, ", external"),
+        *score_cards(run, run.summary, ", in folds"),
     ]
 
 
@@ -115,9 +124,11 @@ def show_patient(sample: str, shown: dict[str, str]) -> list[Component]:
     run, sizes = context.run, context.run.summary.cohort.class_sizes
     patient = cards.Patient(run, _source(context), sample)
     # Predictive values come from the home cohort, and do not hold at another laboratory.
-    if patient.result["call"] == NO_CALL or patient.recalibrated_on:
+    if patient.result["call"] == NO_CALL or patient.recalibrated_on or run.summary.outcome != Classes.kind:
+        curve = curve_card(patient)
         return [
-            cards.call_card(patient, sample, span=8),
+            cards.call_card(patient, sample, span=4 if curve else 8),
+            *([curve] if curve else []),
             cards.comparison_card(patient, span=4),
             *evidence_cards(patient),
         ]

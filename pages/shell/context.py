@@ -6,9 +6,10 @@ from urllib.parse import parse_qsl, urlencode
 
 from dash.exceptions import PreventUpdate
 
+from markerloom.components.outcome_form import chosen_outcome, design_of, outcome_choices, usual_outcome
 from markerloom.engine.core.storage import data_folder
 from markerloom.engine.data.stages import holds_stages
-from markerloom.engine.design.annotations import suggested_outcome, suggested_reference
+from markerloom.engine.design.annotations import suggested_reference
 from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD, DEMO_REFERENCE
 from markerloom.engine.methods.base import DEFAULT_SIZE
 from markerloom.engine.methods.registry import DEFAULT_METHOD
@@ -77,13 +78,13 @@ class Context:
     def _usual_request(self) -> Request:
         cohort, entry, outcome = self.cohort, self.entry, self.query.get("outcome")
         reference = DEMO_REFERENCE if cohort.id == DEMO else suggested_reference(cohort.samples)
-        if entry and entry.cohort == cohort.id and outcome in (None, "", entry.request.label):
+        if entry and entry.cohort == cohort.id and outcome in (None, "", chosen_outcome(entry.request)):
             return entry.request.model_copy(update={"reference": entry.request.reference or reference})
-        label = outcome if outcome in cohort.samples else suggested_outcome(cohort.samples)
+        label = outcome if outcome in outcome_choices(cohort.samples) else usual_outcome(cohort.samples)
         return Request(
             source=cohort.source,
-            label=label,
-            stages="early-late" if holds_stages(cohort.samples[label]) else None,
+            **design_of(cohort.samples, label),
+            stages="early-late" if label in cohort.samples and holds_stages(cohort.samples[label]) else None,
             reference=reference,
             method=DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD,
             size=DEFAULT_SIZE if cohort.id == DEMO else None,

@@ -142,7 +142,7 @@ def test_the_logistic_fit_is_scikit_learns(labels, rng, features, effect):
 def test_the_f_statistic_is_scipys(labels, rng):
     values = rng.normal(1000, 1, (len(labels), 4)).astype("f4")
     expected = f_oneway(*(values[labels == label].astype(float) for label in np.unique(labels))).statistic
-    np.testing.assert_allclose(f_statistics(values, labels), expected, rtol=1e-6)
+    np.testing.assert_allclose(f_statistics(values, Classes.of(labels)), expected, rtol=1e-6)
 
 
 @given(st.lists(st.floats(0, 1), min_size=2, max_size=15), st.lists(st.integers(3, 5000), min_size=2, max_size=4))

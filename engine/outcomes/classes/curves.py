@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from markerloom.engine.core.arrays import Floats, Ints, Texts
 from markerloom.engine.outcomes.classes.metrics import confusion
+from markerloom.engine.outcomes.decision import decision_table
 
 CALIBRATION_BINS = 5
 
@@ -40,6 +41,10 @@ def score_tables(classes: Texts, parts: Sequence[tuple[Ints, Floats]]) -> dict[s
     labels, probabilities = np.concatenate([part[0] for part in parts]), np.vstack([part[1] for part in parts])
     return {
         "roc": _roc_table(classes, parts),
+        "decision": pd.concat(
+            decision_table(probabilities[:, label], labels == label, labels != label).assign(**{"class": name})
+            for label, name in enumerate(classes)
+        ),
         "confusion": _confusion_table(classes, labels, probabilities),
         "calibration": _calibration_table(classes, labels, probabilities),
     }

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import model_validator
 
-from markerloom.engine.core.arrays import Flags, Floats, Ints
-from markerloom.engine.outcomes.final_model import INVERSE_TEMPERATURES, FinalModel
+from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
+from markerloom.engine.outcomes.final_model import Contrast, FinalModel, best_factor
+from markerloom.engine.outcomes.words import TOO_CLOSE
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
@@ -15,6 +16,8 @@ REGULARISATION = 0.1
 _MOST_STEPS = 50
 # Beyond this lead in log-odds, scores are compressed so that probabilities never round to a tie at 1.
 _CERTAIN = 12
+# The likeliest class must be at least this many times as likely as the next.
+CLEAR_ODDS = 2
 
 
 def logistic_estimator() -> LogisticRegression:
@@ -27,6 +30,8 @@ def logistic_estimator() -> LogisticRegression:
 
 class Logistic(FinalModel, frozen=True):
     """One output for each class. Adding `log_priors` to the scores calibrates them to the training cohort's mix."""
+
+    unsteady = TOO_CLOSE
 
     classes: list[str]
     log_priors: list[float]
@@ -45,12 +50,30 @@ class Logistic(FinalModel, frozen=True):
         gaps = scores.max(axis=1, keepdims=True) - scores
         return np.exp(_log_probabilities(-np.minimum(gaps, _CERTAIN) - np.log1p(np.maximum(gaps - _CERTAIN, 0))))
 
+    def calls(self, predictions: Floats) -> Texts:
+        return np.array(self.classes, object)[predictions.argmax(axis=1)]
+
+    def is_clear(self, predictions: Floats) -> Flags:
+        second, first = np.sort(predictions, axis=1)[:, -2:].T
+        return first >= np.maximum(0.5, CLEAR_ODDS * second)
+
+    def agrees(self, predictions: Floats, others: Floats) -> Flags:
+        return predictions.argmax(axis=1) == others.argmax(axis=1)
+
+    def columns(self, predictions: Floats) -> dict[str, Floats]:
+        return {f"p_{name}": column for name, column in zip(self.classes, predictions.T, strict=True)}
+
+    def contrast(self, predictions: Floats) -> Contrast:
+        """Return the log-odds of the likeliest class over the next."""
+        runner_up, likeliest = np.argsort(predictions, axis=1, kind="stable")[:, -2:].T
+        weights, classes = self.inverse_temperature * np.array(self.weights), np.array(self.classes, object)
+        at_the_means = self.inverse_temperature * np.array(self.intercepts) + self.log_priors
+        baseline = at_the_means[likeliest] - at_the_means[runner_up]
+        return Contrast(weights[likeliest] - weights[runner_up], baseline, classes[likeliest], classes[runner_up])
+
 
 def best_inverse_temperature(scores: Floats, labels: Ints, counts: Floats) -> float:
     """Return the factor on held-out class scores with the best likelihood, for classes of these training `counts`."""
-    # Imported here, as it is slow to load and scoring with a frozen panel does not need it.
-    from scipy.optimize import minimize_scalar
-
     # Platt's softened targets keep the factor finite when the folds make no mistake.
     doubt = (1 / (counts[labels] + 2))[:, None]
     targets = np.where(labels[:, None] == np.arange(len(counts)), 1 - doubt, doubt / (len(counts) - 1))
@@ -58,7 +81,7 @@ def best_inverse_temperature(scores: Floats, labels: Ints, counts: Floats) -> fl
     def loss(factor: float) -> float:
         return -float((targets * _log_probabilities(factor * scores + np.log(counts))).sum())
 
-    return float(minimize_scalar(loss, bounds=INVERSE_TEMPERATURES, options={"xatol": 1e-3}).x)
+    return best_factor(loss)
 
 
 def solve_logistic(standardised: Floats, labels: Ints) -> tuple[Floats, Floats]:

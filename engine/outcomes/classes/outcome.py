@@ -10,7 +10,7 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from markerloom.engine.core.arrays import Floats, Ints, Texts, cross_counts
 from markerloom.engine.core.errors import InputError, joined, quoted
@@ -67,6 +67,14 @@ class Classes(Outcome):
     def groups(self) -> Groups:
         return Groups(self.names, self.labels)
 
+    @property
+    def class_labels(self) -> Ints:
+        return self.labels
+
+    @property
+    def strata(self) -> Ints:
+        return self.labels
+
     @cached_property
     def targets(self) -> Floats:
         """Standardised one-against-rest indicators."""
@@ -118,6 +126,14 @@ class Classes(Outcome):
             update={"inverse_temperature": factor, "log_priors": np.log(counts / len(self)).tolist()}
         )
 
+    def loss(self, scores: Floats) -> float:
+        return -float(
+            log_softmax(scores + np.log(self.sizes().clip(1)), axis=1)[np.arange(len(self)), self.labels].sum()
+        )
+
+    def residuals(self, scores: Floats) -> Floats:
+        return np.eye(len(self.names))[self.labels] - softmax(scores + np.log(self.sizes().clip(1)), axis=1)
+
     def tempered(self, model: FinalModel, predictions: Floats) -> FinalModel:
         priors = np.array(cast(Logistic, model).log_priors)
         factor = best_inverse_temperature(np.log(predictions) - priors, self.labels, np.exp(priors) * len(self))
@@ -133,8 +149,9 @@ class Classes(Outcome):
     def variance(score: Floats | float, sizes: Floats) -> Floats:
         return auc_variance(score, sizes)
 
-    def metrics(self, predictions: Floats) -> dict[str, Any]:
-        scores = call_scores(confusion(self.labels, predictions.argmax(axis=1), len(self.names)), self.positive)
+    def metrics(self, parts: Sequence[Scored[Self]]) -> dict[str, Any]:
+        held_out, predictions = self.pooled(parts)
+        scores = call_scores(confusion(held_out.labels, predictions.argmax(axis=1), len(self.names)), self.positive)
         return {"positive": None if self.positive is None else self.names[self.positive], "sensitivity": None} | scores
 
     def rivals(self, values: Floats, new: Floats) -> dict[str, Floats]:

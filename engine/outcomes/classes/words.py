@@ -9,6 +9,7 @@ from markerloom.engine.outcomes.words import Metrics, Tile, Words
 class ClassWords(Words):
     key, score = "auc", "AUC"
     values, shuffled, strata = "classes", "labels", "class"
+    group, groups = "class", "classes"
     model = "Logistic regression"
     fitting = (
         f"a balanced logistic regression (C = {REGULARISATION}) whose probabilities were calibrated on inner folds"
@@ -41,6 +42,15 @@ class ClassWords(Words):
             "The true class's score before it becomes a probability.",
         ),
     }
+
+    result = units = "log-odds"
+
+    @property
+    def removal_subject(self) -> str:
+        return "the probability of the true class"
+
+    def result_columns(self, groups: Sequence[str]) -> Mapping[str, str]:
+        return {f"p_{name}": f"Probability of {name}" for name in groups}
 
     def question(self, panel: str, label: str, groups: Sequence[str]) -> str:
         return f"Can {panel} tell {', '.join(groups[:-1])} from {groups[-1]}?"

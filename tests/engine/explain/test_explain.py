@@ -14,6 +14,7 @@ from markerloom.engine.knowledge.gene_sets import LIBRARIES, gene_sets
 from markerloom.engine.knowledge.genes import gene_descriptions
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.networks.layout import NODE_HEIGHT, label_widths, lay_out
+from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.validation.cross_validation import fit_fold
 
@@ -45,7 +46,7 @@ def test_a_library_does_not_confirm_a_cluster_that_it_shaped():
 def test_class_differences_match_scipy():
     labels = np.arange(45) % 3
     values = RNG.normal(size=(45, 6)) + 2 * (labels == 1)[:, None]
-    found = class_differences(values, labels, np.array(list("abc")))
+    found = class_differences(values, Classes(np.array(list("abc")), labels))
     np.testing.assert_allclose(found["p"], stats.f_oneway(*(values[labels == c] for c in range(3))).pvalue)
     np.testing.assert_allclose(found["difference"], values[labels == 1].mean(0) - values[labels != 1].mean(0))
     assert set(found["higher_in"]) == {"b"}

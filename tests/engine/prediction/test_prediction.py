@@ -16,6 +16,7 @@ from markerloom.app import commands
 from markerloom.components.patient import Patient, at_prevalence, comparison_card, predictive_values
 from markerloom.components.patient_figures import among_the_classes, contributions
 from markerloom.engine import InputError, PanelClassifier, read_cohort, simulate_cohort
+from markerloom.engine.data.design import Design
 from markerloom.engine.explain.survival import follow_up, survival_table
 from markerloom.engine.io.source import Source
 from markerloom.engine.models.panel import Panel
@@ -180,7 +181,7 @@ def test_training_samples_are_recognised_under_any_name_and_left_out_of_validati
     classes = pd.concat([home.samples["class"][:20].set_axis(names), truth[:50]])
     classes.rename_axis("sample").to_csv(tmp_path / "classes.csv")
     source = Source(expression=str(tmp_path / "mixed.csv"), samples=str(tmp_path / "classes.csv"))
-    note = score_batch(Run(run), source, "class").note
+    note = score_batch(Run(run), source, Design(label="class")).note
     assert (note.training_samples, note.external.samples) == (names, 50)
 
     own = run.parent / "expression.tsv", "--samples", run.parent / "samples.csv", "--label", "class"

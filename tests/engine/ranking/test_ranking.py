@@ -57,7 +57,7 @@ def test_maximal_information_matches_trying_every_grid():
 def test_each_of_the_seven_evaluators_finds_planted_markers(simulated_task, classes):
     task, simulation = simulated_task(samples=150, genes=600, classes=classes, effect=2)
     training = TrainingData.prepare(task)
-    scores = evaluate_genes(torch.tensor(training.standardised), torch.tensor(training.groups.labels), seed=0)
+    scores = evaluate_genes(torch.tensor(training.standardised), training.outcome, seed=0)
     assert len(scores) == 7
     for name, score in scores.items():
         assert len(set(training.names[score.topk(20).indices]) & set(simulation.markers)) >= 8, name

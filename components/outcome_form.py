@@ -1,0 +1,79 @@
+"""Choosing the outcome, on every page that asks for one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import dash_bootstrap_components as dbc
+import pandas as pd
+from dash.development.base_component import Component
+
+from markerloom.components.cards import field, select
+from markerloom.engine.core.errors import InputError
+from markerloom.engine.data.columns import as_numbers
+from markerloom.engine.data.design import Design
+from markerloom.engine.design.annotations import label_columns, suggested_outcome
+from markerloom.engine.explain.survival import suggested_follow_up
+
+SURVIVAL, UNCHOSEN = "(survival)", "(none)"
+FOLLOW_UP = ("time", "event", "horizon")
+_MOST_STATUSES = 6
+
+
+def outcome_choices(samples: pd.DataFrame) -> dict[str, str]:
+    """Return the columns that could be the outcome, and survival where there could be a time and an event."""
+    survival = {SURVIVAL: "Survival (a time and an event)"} if _times(samples) and _events(samples) else {}
+    return survival | {name: name for name in label_columns(samples)}
+
+
+def usual_outcome(samples: pd.DataFrame) -> str | None:
+    """Return the choice to start from: a column of classes, unless that only holds the follow-up's event."""
+    classes, follow_up = suggested_outcome(samples), suggested_follow_up(samples)
+    if follow_up and classes in (None, follow_up[1]):
+        return SURVIVAL
+    return classes or next(iter(label_columns(samples)), None)
+
+
+def chosen_outcome(design: Design) -> str | None:
+    return SURVIVAL if design.time else design.label
+
+
+def design_of(samples: pd.DataFrame, outcome: str | None) -> dict[str, Any]:
+    """Return the fields of a design that stand for this choice, as far as the columns' names tell."""
+    if outcome != SURVIVAL:
+        return {"label": outcome}
+    return dict(zip(FOLLOW_UP, suggested_follow_up(samples) or (), strict=False))
+
+
+def follow_up_fields(samples: pd.DataFrame, design: Design, identifier: Callable[[str], Any]) -> list[Component]:
+    """Return the controls named in `FOLLOW_UP`. Columns are chosen beforehand only where their names are clear."""
+    given = design if design.time else Design(**design_of(samples, SURVIVAL))
+    events = {UNCHOSEN: "Choose a column"}
+    for name in _events(samples):
+        values = sorted(samples[name].dropna().unique())
+        events |= {name: name} | {f"{name}={value}": f"{name}, where it is {value}" for value in values}
+    events |= {given.event: given.event} if given.event and given.event not in events else {}
+    times = {UNCHOSEN: "Choose a column"} | {name: name for name in _times(samples)}
+    horizon = dbc.Input(id=identifier("horizon"), value=f"{given.horizon or ''}", placeholder="From the follow-up")
+    return [
+        field("Time", select(identifier("time"), times, given.time)),
+        field("Event", select(identifier("event"), events, given.event)),
+        field("Horizon, in the time's unit", horizon),
+    ]
+
+
+def outcome_values(outcome: str, follow_up: dict[str, str | None]) -> dict[str, Any]:
+    """Return the fields of a request from the chosen outcome and the controls of `follow_up_fields`."""
+    if outcome != SURVIVAL:
+        return {"label": outcome}
+    typed = {name: text for name, value in follow_up.items() if (text := (value or "").strip()) not in ("", UNCHOSEN)}
+    if not typed.keys() >= {"time", "event"}:
+        raise InputError("Choose the columns of the time and of the event.")
+    return typed
+
+
+def _times(samples: pd.DataFrame) -> list[str]:
+    return [name for name, values in samples.items() if values.nunique() > 2 and as_numbers(values) is not None]
+
+
+def _events(samples: pd.DataFrame) -> list[str]:
+    return [name for name, values in samples.items() if 0 < values.nunique() <= _MOST_STATUSES]

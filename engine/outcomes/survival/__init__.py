@@ -1,0 +1,1 @@
+"""Time to an event as an outcome: reading follow-up, the Cox model, concordance and survival curves."""
