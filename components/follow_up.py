@@ -42,6 +42,7 @@ def hazard_ratio_card(run: Run) -> Component | None:
         return None
     table = run.table("hazard_ratios")
     beside = ", beside the clinical terms in grey" if table["is_clinical"].any() else ""
-    reading = f"For one standard deviation of each{beside}. These patients chose the panel, so the ratios flatter it."
+    reading = f"For one standard deviation of each {run.summary.unit[:-1]}{beside}."
+    reading += " These patients chose the panel, so the ratios flatter it."
     plot = survival_figures.hazard_ratios(table, run.summary)
     return figure_card("Hazard ratios", plot, reading, span=12, height=min(110 + 22 * len(table), 800))

@@ -21,7 +21,7 @@ _MOST_STATUSES = 6
 
 def outcome_choices(samples: pd.DataFrame) -> dict[str, str]:
     """Return the columns that could be the outcome, and survival where there could be a time and an event."""
-    survival = {SURVIVAL: "Survival (a time and an event)"} if _times(samples) and _events(samples) else {}
+    survival = {SURVIVAL: "Survival"} if _times(samples) and _events(samples) else {}
     return survival | {name: name for name in label_columns(samples)}
 
 

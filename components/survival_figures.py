@@ -9,6 +9,7 @@ import pandas as pd
 from markerloom.components.figures import Figure, Trace, axis, category_axis, figure, guide, line, plain
 from markerloom.components.palette import ACCENT, NEUTRAL, see_through
 from markerloom.components.validation_figures import UNIT_RANGE, intervals
+from markerloom.engine.outcomes.survival.outcome import FEWEST_FOLLOWED
 from markerloom.engine.outcomes.survival.reading import DAYS
 from markerloom.engine.runs.summary import Summary
 
@@ -22,7 +23,7 @@ def time_axis(unit: str, last: float) -> dict[str, Any]:
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(max(last, 1e-9) / size / 8))
     ticks = np.arange(0, last / size + 1e-9, steps[last / size / steps <= 8][0])
     labels = {"tickvals": (ticks * size).tolist(), "ticktext": [f"{tick:g}" for tick in ticks]}
-    return axis(f"Time ({name})" if name else "Time", range=[-0.03 * last, 1.03 * last], zeroline=False, **labels)
+    return axis(f"Time ({name})" if name else "Time", range=[-0.04 * last, 1.02 * last], zeroline=False, **labels)
 
 
 def _curve(curve: pd.DataFrame, name: str, colour: str, shape: str, dash: str = "solid") -> list[Trace]:
@@ -39,10 +40,18 @@ def _curve(curve: pd.DataFrame, name: str, colour: str, shape: str, dash: str = 
     return [trace("low", **edge), filled, trace("surviving")]
 
 
+def _last_worth_drawing(table: pd.DataFrame) -> float:
+    """Return the last time at which enough patients are at risk. A curve's tail rests on one or two of them."""
+    if "at_risk" not in table:
+        return table["time"].max()
+    at_risk = table.pivot(index="time", columns="call", values="at_risk").bfill().sum(axis="columns")
+    return at_risk.index[at_risk >= min(FEWEST_FOLLOWED, at_risk.iloc[0] / 10)].max()
+
+
 def kaplan_meier(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """Draw each call's curve and, below them, how many of its patients are still at risk."""
     groups = {call: part for call in colours if len(part := table[table["call"] == call])}
-    times = time_axis(table["column"].iloc[0], table["time"].max())
+    times = time_axis(table["column"].iloc[0], _last_worth_drawing(table))
     traces = [
         trace
         for call, part in groups.items()

@@ -136,10 +136,7 @@ class Continuous(Outcome):
         """Return Spearman's correlation, which is 0 for predictions that do not vary."""
         if not np.ptp(self.values, axis=0).all():
             return np.nan
-        first, second = (
-            standardised_columns(pd.DataFrame(each).rank().to_numpy()) for each in (self.values, predictions)
-        )
-        return float(np.clip((first.astype(float) * second).mean(), -1, 1))
+        return float(np.clip((_standardised_ranks(self.values) * _standardised_ranks(predictions)).mean(), -1, 1))
 
     @staticmethod
     def variance(score: Floats | float, sizes: Floats) -> Floats:
@@ -156,6 +153,13 @@ class Continuous(Outcome):
             "mae": float(np.abs(errors).mean()),
             "null_mae": float(np.abs(truth - np.median(truth)).mean()),
         }
+
+
+def _standardised_ranks(values: Floats) -> Floats:
+    """Return each column's mid-ranks. A run takes thousands of these, on which the libraries' checks would dominate."""
+    columns = zip(np.sort(values, axis=0).T, values.T, strict=True)
+    ranks = [ordered.searchsorted(column) + ordered.searchsorted(column, "right") for ordered, column in columns]
+    return standardised_columns(np.transpose(ranks)).astype(float)
 
 
 def is_continuous(written: pd.Series) -> bool:

@@ -130,14 +130,16 @@ def call_samples(
 
 
 def _contributions(panel: Panel, standardised: Floats, predictions: Floats, samples: pd.Index) -> pd.DataFrame:
-    """Return each input's part in the sum behind each result, which starts from the `baseline`."""
-    contrast, count = panel.model.contrast(predictions), len(panel.inputs)
+    """Return each feature's and clinical column's part in the sum behind each result, which starts from `baseline`."""
+    contrast, names = panel.model.contrast(predictions), [*panel.names, *(each.name for each in panel.adjusted_for)]
+    count, widths = len(names), [1] * len(panel.names) + [len(each.terms) for each in panel.adjusted_for]
+    parts = np.add.reduceat(standardised * contrast.weights, np.cumsum([0, *widths[:-1]]), axis=1)
     shared = {"for": contrast.towards, "against": contrast.against, "baseline": contrast.baseline}
     return pd.DataFrame(
         {
             "sample": samples.repeat(count),
-            "feature": np.tile(panel.inputs, len(samples)),
-            "contribution": (standardised * contrast.weights).ravel(),
+            "feature": np.tile(names, len(samples)),
+            "contribution": parts.ravel(),
         }
         | {name: np.broadcast_to(part, len(samples)).repeat(count) for name, part in shared.items()}
     )

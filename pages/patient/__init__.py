@@ -48,7 +48,7 @@ def layout(context: Context) -> Component:
         toolbar.insert(
             2, dbc.Button("Delete these", id=delete_id("batch", source.folder.name), color="secondary", outline=True)
         )
-    listed = [Column("sample", "Sample", width=1.3), Column("call", "Call")]
+    listed = [Column("sample", "Sample", width=1.3), Column("call", "Call", width=1.3)]
     listed += [Column(name, title, ".3f") for name, title in run.summary.words.result_columns(run.classes).items()]
     listed.append(Column("reason", "Why no call", width=3))
     table = table_card(

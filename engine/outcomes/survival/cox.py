@@ -1,6 +1,5 @@
 """Cox's proportional hazards model, with Breslow's rule for ties."""
 
-from dataclasses import replace
 from typing import Self, cast
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, PositiveFloat, model_validator
 
 from markerloom.engine.core.arrays import Flags, Floats, Texts
-from markerloom.engine.outcomes.final_model import Contrast, FinalModel
+from markerloom.engine.outcomes.final_model import FinalModel
 
 RIDGE = 10
 RISK_GROUPS = ("low risk", "intermediate risk", "high risk")
@@ -145,6 +144,3 @@ class Cox(FinalModel, frozen=True):
         curves = baseline.event_free(predictions[:, 0], np.array(baseline.times)).reshape(3, -1).round(4)
         rows = {"sample": samples.repeat(len(baseline.times)), "time": np.tile(baseline.times, len(samples))}
         return {"own_curves": pd.DataFrame(rows | dict(zip(["surviving", "low", "high"], curves, strict=True)))}
-
-    def contrast(self, predictions: Floats) -> Contrast:
-        return replace(super().contrast(predictions), towards="higher risk", against="lower risk")

@@ -26,7 +26,7 @@ class SurvivalWords(Words):
         "brier": "Brier score",
         "null_brier": "Brier score with no panel",
     }
-    result, units = "log hazard ratio", "log hazard"
+    result, units = "log hazard ratio", "risk"
     columns: Mapping[str, str] = {
         "risk": "Risk",
         "event_free": "Free of the event",
@@ -42,7 +42,7 @@ class SurvivalWords(Words):
             return []
         horizon = time_in_words(metrics["horizon"], metrics["unit"])
         return [
-            (f"AUC at {horizon}", f"{metrics['auc_at_horizon']:.2f}", f"Uno's C up to then is {metrics['uno_c']:.2f}"),
+            (f"AUC at {horizon}", f"{metrics['auc_at_horizon']:.2f}", f"Uno's C {metrics['uno_c']:.2f}"),
             (f"Brier score at {horizon}", f"{metrics['brier']:.3f}", f"{metrics['null_brier']:.3f} with no panel"),
         ]
 
