@@ -50,9 +50,9 @@ def test_cohorts_runs_and_scored_samples_open_whole(app, entries):
 def test_panels_make_the_calls_that_they_made_then(entries, tmp_path):
     for run in (entry.run for entry in entries if entry.run):
         out = tmp_path / f"now-{run.summary.method}.tsv"
-        CliRunner().invoke(
-            commands, ["predict", str(run.folder / "panel.json"), str(tmp_path / "new.tsv"), "--out", str(out)]
-        )
+        files = [run.folder / "panel.json", tmp_path / "new.tsv", "--out", out]
+        files += ["--samples", tmp_path / "samples.csv"] * bool(run.summary.request.adjust)
+        CliRunner().invoke(commands, ["predict", *map(str, files)])
         now, then = (pd.read_csv(file, sep="\t") for file in (out, tmp_path / f"calls-{run.summary.method}.tsv"))
         pd.testing.assert_frame_equal(now, then)
 
@@ -61,7 +61,7 @@ def test_panels_make_the_calls_that_they_made_then(entries, tmp_path):
     ("change", "message"),
     [
         ({"format_version": 99}, "newer Markerloom"),
-        ({"intercepts": [0]}, "damaged"),
+        ({"intercepts": [0] * 9}, "damaged"),
         ({"centres": [float("nan")] * 3}, "damaged"),
         ({"inverse_temperature": -1}, "damaged"),
     ],
