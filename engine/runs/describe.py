@@ -81,7 +81,7 @@ def adjustment_sentence(summary: Summary) -> str:
     low, high = adjusted.gain_interval
     return (
         f"The genes were chosen to add to {joined(adjusted.columns)}. The {summary.words.score} was "
-        f"{adjusted.clinical_score:.3f} for that alone, {adjusted.gene_score:.3f} for the genes alone and "
+        f"{adjusted.clinical_score:.3f} without them, {adjusted.gene_score:.3f} for the genes alone and "
         f"{summary.validation.score:.3f} for both, a gain of {adjusted.gain:+.3f} "
         f"(95% interval {low:+.3f} to {high:+.3f})."
     )

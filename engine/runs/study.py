@@ -22,7 +22,7 @@ from markerloom.engine.design.confounders import find_confounders
 from markerloom.engine.design.folds import Fold, draw_folds
 from markerloom.engine.design.strata import Strata
 from markerloom.engine.design.task import Task
-from markerloom.engine.explain.survival import follow_up_of
+from markerloom.engine.explain.survival import follow_up_of, suggested_follow_up
 from markerloom.engine.io.gene_lists import library_files, read_gene_list, read_libraries
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.reader import checksum
@@ -31,6 +31,7 @@ from markerloom.engine.knowledge.layers import Layers, bundled_layers
 from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import Method, find_method
+from markerloom.engine.outcomes.continuous import Continuous, is_continuous
 from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.runs.folder import awaits_verdict
 from markerloom.engine.runs.journal import Journal, journal_for
@@ -73,6 +74,7 @@ def open_study(request: Request, methods: Sequence[str], out: Path, read: Reader
             request = request.model_copy(update={"label": label})
         check_memory((_COPIES_FOR_A_FIT + 1) * 4 * cohort.expression.size, f"a run on {cohort.name}")
         task = build_task(cohort, request)
+        _check_censoring(cohort, task, request)
         confounders = find_confounders(cohort, task, request)
         folds = draw_folds(task, request.folds, request.repeats, request.seed)
         for method in methods:
@@ -102,6 +104,19 @@ def open_study(request: Request, methods: Sequence[str], out: Path, read: Reader
             with pool.run([partial(_torch_device, request.device)]) as answers:
                 (provenance.device,) = answers
         yield Study(provenance, task, confounders, clinical, survival, recipe, folds, Journal(fits, pool), has_results)
+
+
+def _check_censoring(cohort: Cohort, task: Task, request: Request) -> None:
+    """Refuse follow-up as a plain number, since a censored patient's time is not that of the event."""
+    if not isinstance(task.outcome, Continuous):
+        return
+    (label,) = request.outcome_sources(cohort.samples)
+    others = [name for name in cohort.samples if name == label.name or not is_continuous(cohort.samples[name])]
+    if (found := suggested_follow_up(cohort.samples[others])) and found[0] == label.name:
+        raise InputError(
+            f"'{label.name}' is a time of follow-up, which for some patients ends without the event. "
+            f"Take it as survival, with --time {found[0]} --event {found[1]}."
+        )
 
 
 def _check_reference(cohort: Cohort, task: Task, folds: Sequence[Fold], request: Request, method: Method) -> None:

@@ -127,6 +127,12 @@ def test_a_batch_that_goes_with_survival_is_not_believed(tmp_path):
     assert design.run(tmp_path, **QUICK).verdict.finding == "confounded"
 
 
+def test_follow_up_is_not_taken_for_a_plain_number(study, tmp_path):
+    files = study / "values.tsv", "--samples", study / "samples.tsv"
+    done = invoke("run", *files, "--label", "os_months", "--out", tmp_path / "out")
+    assert (done.exit_code, "--time os_months --event os_event" in done.output) == (2, True)
+
+
 def test_methods_are_compared_on_survival(study, tmp_path):
     files = study / "values.tsv", "--samples", study / "samples.tsv"
     options = ["--methods", "auto,lasso", "--size", "5", "--repeats", "1", "--adjust", "age"]
