@@ -1,9 +1,6 @@
 """Graph neural networks, in torch."""
 
-import warnings
-
 import torch
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 # This is torch's default, but it warns unless that is said. Every sparse matrix here is built in order.
 torch.sparse.check_sparse_tensor_invariants.disable()

@@ -12,6 +12,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GraphConv, TopKPooling, global_add_pool
 from torch_geometric.utils import dense_to_sparse
 
+from markerloom.engine import simulate_cohort
 from markerloom.engine.core.edges import Edges
 from markerloom.engine.design.folds import draw_folds
 from markerloom.engine.discovery.fitting import fit_panel
@@ -33,6 +34,13 @@ CPU = torch.device("cpu")
 def random_edges(nodes, count, seed):
     rng = np.random.default_rng(seed)
     return Edges.undirected(rng.integers(nodes, size=(2, count)), rng.uniform(0.2, 1, count))
+
+
+def test_a_run_in_one_process_prints_no_warning(markerloom, write_cohort, tmp_path):
+    expression, samples = write_cohort(simulate_cohort(samples=20, genes=80).cohort, tmp_path)
+    options = ["--method", "supernode", "--workers", 1, "--folds", 2, "--repeats", 1, "--permutations", 0]
+    done = markerloom("run", expression, "--samples", samples, "--label", "class", *options, "--out", tmp_path / "run")
+    assert (done.returncode, "Warning" in done.stderr) == (0, False), done.stderr
 
 
 def test_the_demo_finds_abl1(demo_run):
