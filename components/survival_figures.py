@@ -50,6 +50,7 @@ def _last_worth_drawing(table: pd.DataFrame) -> float:
 
 def kaplan_meier(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """Draw each call's curve and, below them, how many of its patients are still at risk."""
+    colours = {**colours, **{call: NEUTRAL for call in table["call"] if call not in colours}}
     groups = {call: part for call in colours if len(part := table[table["call"] == call])}
     times = time_axis(table["column"].iloc[0], _last_worth_drawing(table))
     traces = [

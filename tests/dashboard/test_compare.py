@@ -28,7 +28,7 @@ def test_keeping_a_gene_out_and_rerunning(page, visit):
     visit("Discover")
     page.get_by_label("Method").select_option("slle-sc2")
     page.locator("summary", has_text="Validation").click()
-    page.get_by_label("Folds").fill("2")
+    page.get_by_label("Folds", exact=True).fill("2")
     page.get_by_label("Repeats").fill("1")
     page.get_by_label("Label shuffles").fill("0")
     page.get_by_role("button", name="Run", exact=True).click()

@@ -7,9 +7,9 @@ from markerloom.engine.workspace.jobs import job_statuses
 
 
 def test_batch_positive_class_and_forced_genes_from_form_to_pages(page, server, finish, visit, network, tmp_path):
-    design = designs.batch(0)
+    design = designs.batch(1)
     design.values.T.to_csv(tmp_path / "values.csv")
-    design.samples.rename(columns={"batch": "freezer"}).to_csv(tmp_path / "samples.csv")
+    design.samples.rename(columns={"Chip": "freezer"}).to_csv(tmp_path / "samples.csv")
     cohort = import_cohort(Source(expression=str(tmp_path / "values.csv"), samples=str(tmp_path / "samples.csv")))
     page.goto(f"{server.base}/discover?cohort={cohort.id}&outcome=class")
     for section in ("Classes and patients", "Force genes in or out", "Validation"):

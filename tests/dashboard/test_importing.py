@@ -49,7 +49,7 @@ def test_downloading(mirror, page):
     mirror.files = {"GSE7_series_matrix.txt.gz": f"!series_matrix_table_begin\n{table}", "=Mine": "Set\t\tTP53\n"}
     page.get_by_role("button", name="Download public data").click()
     page.get_by_label("Source").select_option("geo")
-    for name, shown in [("GSE8", "does not have"), ("GSE7", "No column splits")]:
+    for name, shown in [("GSE8", "does not have"), ("GSE7", "No column could be an outcome")]:
         page.get_by_label("Name or accession").fill(name)
         page.get_by_role("button", name="Download", exact=True).click()
         expect(page.get_by_text(shown)).to_be_visible()

@@ -30,6 +30,7 @@ def visit_the_rest(page, visit, settle):
     page.get_by_role("button", name="Start").click()
     for number in range(1, 9):
         expect(page.locator("#slide-counter")).to_have_text(f"{number} of 8")
+        settle()
         page.keyboard.press("ArrowRight")
     page.keyboard.press("Escape")
 

@@ -21,6 +21,7 @@ from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.sfr_gsn import worthwhile_size
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.nn.hierarchical import WIDTH, HierarchicalNetwork
+from markerloom.engine.nn.objective import Objective
 from markerloom.engine.nn.patient_graphs import PatientGraphs, PooledGraphs, batch_adjacency, with_neighbours
 from markerloom.engine.nn.truncated_pooling import TruncatedAssignment
 from markerloom.engine.validation.cross_validation import fit_fold, score_fold, summarise, validate_fold
@@ -113,7 +114,7 @@ def test_every_weight_learns_and_a_removed_gene_has_no_say(truncation, attention
     graphs, _ = random_graphs(genes=60)
     network = HierarchicalNetwork(torch.randn(60, 3), truncation, attention, mask=True)
     output = network(graphs)
-    output.loss(torch.arange(3), torch.ones(3)).backward()
+    output.loss(Objective(torch.eye(3), torch.arange(3), torch.ones(3))).backward()
     assert output.importance.amin(1).tolist() == [0, 0, 0]
     assert [name for name, weight in network.named_parameters() if not weight.grad.abs().sum() > 0] == []
     present = (torch.arange(60) >= 4).expand(3, 60)

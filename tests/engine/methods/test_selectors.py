@@ -12,10 +12,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from markerloom.engine import InputError, PanelClassifier, simulate_cohort
 from markerloom.engine.discovery.fitting import fit_panel
-from markerloom.engine.methods.auto import _add_greedily, smallest_good_size
+from markerloom.engine.methods.auto import smallest_good_size
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import METHODS, SlleSettings
-from markerloom.engine.methods.slle_sc2 import class_shares, decorrelate, embed, unit_ranks
+from markerloom.engine.methods.slle_sc2 import decorrelate, embed, outcome_shares, unit_ranks
+from markerloom.engine.outcomes.classes.outcome import Classes
+from markerloom.engine.ranking.discriminant import _add_greedily
 
 RNG = np.random.default_rng(0)
 WITHOUT_GRAPHS = [name for name, method in METHODS.items() if not method.uses_torch]
@@ -103,15 +105,15 @@ def test_the_papers_spearman_example():
 
 def test_without_supervision_the_embedding_is_scikit_learns():
     x = RNG.normal(size=(60, 8))
-    found = embed(x, np.arange(60) % 2, SlleSettings(alpha=0, dimensions=2))
+    found = embed(x, Classes.of(np.arange(60) % 2), SlleSettings(alpha=0, dimensions=2))
     expected = LocallyLinearEmbedding(n_neighbors=5, eigen_solver="dense").fit_transform(x)
     np.testing.assert_allclose(np.abs(found), np.abs(expected), atol=1e-5)
 
 
 def test_with_full_supervision_the_first_coordinate_is_the_class():
-    labels = np.arange(40) % 2
+    labels = Classes.of(np.arange(40) % 2)
     coordinates = embed(RNG.normal(size=(40, 30)), labels, SlleSettings(alpha=1, dimensions=3))
-    np.testing.assert_allclose(class_shares(coordinates, labels), [1, 0, 0], atol=1e-6)
+    np.testing.assert_allclose(outcome_shares(coordinates, labels), [1, 0, 0], atol=1e-6)
 
 
 def test_the_rank_filter_matches_a_plain_walk():

@@ -125,7 +125,7 @@ def test_the_auc_within_strata_is_van_elterens_mean_of_mann_whitney_statistics(s
     ],
 )
 def test_the_verdict(task, observed, shuffled, random, finding):
-    scores = SimpleNamespace(score=observed, score_interval=(observed - 0.1, 1), clinical_score=None)
+    scores = SimpleNamespace(score=observed, score_interval=(observed - 0.1, 1), clinical_score=None, adjusted=None)
     verdict = judge(scores, ShuffleTest(Strata.whole(task), observed, list(shuffled)), list(random))
     assert verdict.finding == finding
     assert ("no better than chance" in verdict.sentence) == (finding == "chance")
