@@ -43,7 +43,7 @@ class PanelEstimator(BaseEstimator):
         panel_: The chosen columns, best first.
         panel_names_: The same features by gene symbol.
         ranking_: The scores of the leading features, by name.
-        frozen_: The fitted `Panel`.
+        frozen_: The fitted `Panel`, which predicts but makes no calls.
     """
 
     def __init__(
@@ -95,6 +95,8 @@ class PanelEstimator(BaseEstimator):
             self.scale,
             task.find_genes(self.include),
             task.find_genes(self.exclude),
+            # An estimator never withholds, and the record that it would need for that takes most of a quick fit.
+            profile=False,
         )
         with one_thread():
             fit = fit_panel(task, recipe)

@@ -17,8 +17,11 @@ from markerloom.components.patient import Patient, at_prevalence, comparison_car
 from markerloom.components.patient_figures import among_the_classes, contributions
 from markerloom.engine import InputError, PanelClassifier, read_cohort, simulate_cohort
 from markerloom.engine.data.design import Design
+from markerloom.engine.design.task import Task
+from markerloom.engine.discovery.fitting import fit_panel
 from markerloom.engine.explain.survival import follow_up, survival_table
 from markerloom.engine.io.source import Source
+from markerloom.engine.methods.base import Recipe
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.words import NO_CALL
@@ -90,11 +93,10 @@ def test_probabilities_are_the_same_alone_in_a_batch_and_reordered(study, predic
 def test_pairs_are_scored_like_genes():
     simulation = simulate_cohort(samples=200, genes=200, rewired_pairs=4, marker_modules=0, reference=40)
     x, samples = simulation.cohort.expression, simulation.cohort.samples
-    model = PanelClassifier("sfr-gsn", 4, layers=simulation.layers).fit(
-        x[100:], samples["class"][100:], reference=samples["tissue"][100:] == "normal"
-    )
-    calls = call_samples(model.frozen_, x[:100], simulation.cohort.genes).table.set_index("sample")
-    np.testing.assert_array_equal(calls.filter(like="p_"), model.predict_proba(x[:100]))
+    task = Task.build(x[100:], Classes.of(samples["class"][100:]), reference=samples["tissue"][100:] == "normal")
+    panel = fit_panel(task, Recipe("sfr-gsn", 4, own_layers=simulation.layers)).panel
+    calls = call_samples(panel, x[:100], simulation.cohort.genes).table.set_index("sample")
+    np.testing.assert_array_equal(calls.filter(like="p_"), panel.predict(x[:100]))
     called = calls["call"][calls["call"] != NO_CALL]
     assert len(called) > 70
     confidence = calls.filter(like="p_").max(axis="columns")[called.index].mean()
@@ -132,7 +134,7 @@ def test_brain_tumours_get_no_call_from_a_leukaemia_panel_of_the_same_array(shar
         read_cohort(folder / "expression.tsv.gz", folder / "samples.tsv")
         for folder in (shared_data / "cohorts" / name for name in ("leukemia_golub", "cns_pomeroy"))
     )
-    panel = PanelClassifier(size=None).fit(blood.expression, blood.samples["class"]).frozen_
+    panel = fit_panel(Task.build(blood.expression, Classes.of(blood.samples["class"])), Recipe("auto")).panel
     assert (call_samples(panel, brain.expression, brain.genes).table["call"] == NO_CALL).mean() > 0.95
 
 
@@ -141,7 +143,7 @@ def test_a_file_of_panel_genes_shows_its_scale_as_a_whole(distort):
     y, rng = np.arange(260) % 2, np.random.default_rng(0)
     # Every marker rises in one class, so one shifted sample looks just like the other class.
     x = pd.DataFrame(rng.normal(8, 0.8, (260, 50)) + 1.5 * np.outer(y, np.arange(50) < 4)).rename(columns=str)
-    panel = PanelClassifier(size=4).fit(x[:200], y[:200]).frozen_
+    panel = fit_panel(Task.build(x[:200], Classes.of(y[:200])), Recipe("auto", 4)).panel
     new, truth = x[200:][panel.names], y[200:].astype(str)
 
     def calls(values):
