@@ -6,11 +6,11 @@ from pathlib import Path
 import dash
 import dash_cytoscape
 import diskcache
-import multiprocess
 
 from markerloom.engine.core.storage import data_folder, remove_old_drafts
 from markerloom.pages.shell import exports  # noqa: F401 - declares its callbacks
 from markerloom.pages.shell.access import guard
+from markerloom.pages.shell.background import SpawningManager
 from markerloom.pages.shell.frame import frame, show_problem
 from markerloom.pages.shell.page import PAGES
 from markerloom.pages.shell.uploads import clear_old_uploads, receive_upload
@@ -30,8 +30,6 @@ PAGE_MODULES = (
 
 
 def create_app() -> dash.Dash:
-    # A forked child can hang on the threads of numerical libraries.
-    multiprocess.set_start_method("spawn", force=True)
     # SVG export is only in the larger bundle.
     dash_cytoscape.load_extra_layouts()
     app = dash.Dash(
@@ -45,7 +43,7 @@ def create_app() -> dash.Dash:
         suppress_callback_exceptions=True,
         include_pages_meta=False,
         on_error=show_problem,
-        background_callback_manager=dash.DiskcacheManager(diskcache.Cache(data_folder("callbacks"))),
+        background_callback_manager=SpawningManager(diskcache.Cache(data_folder("callbacks"))),
     )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">').replace(
         "{%favicon%}", '<link rel="icon" href="/assets/icon.svg">'

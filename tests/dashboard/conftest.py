@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from urllib.parse import urlsplit
 
@@ -19,12 +20,12 @@ class Server:
     """`python app.py` on a free port, with the test's own data folder."""
 
     def __init__(self, root):
-        self.root, self.port = root, 0
+        self.root, self.port, self.errors = root, 0, tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.start()
 
     def start(self):
         command = [sys.executable, "app.py", "--no-browser", "--port", str(self.port)]
-        self.process = subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, stderr=self.errors, text=True)
         self.address = re.search(r"http\S+", self.process.stdout.readline())[0]
         self.port = urlsplit(self.address).port
         self.base = f"http://127.0.0.1:{self.port}"
@@ -41,6 +42,10 @@ def server(root, private_home):
     server.stop()
     for job in reversed(job_statuses()):
         job.cancel()
+    server.errors.seek(0)
+    # Shown with a failing test. A page works on, though slowly, when its background callback cannot start.
+    print(errors := server.errors.read()[:5000], file=sys.stderr)
+    assert "Error setting up background callback" not in errors
 
 
 @pytest.fixture(scope="session")
