@@ -30,7 +30,7 @@ def panel_table(run: Run, is_brief: bool = False) -> Component:
 def score_table(run: Run) -> Component:
     scores, words = run.summary.validation.model_dump(), run.summary.words
     titles = {
-        "score": words.score,
+        "score": words.title,
         "graph_score": f"Graph {words.score}",
         "clinical_score": f"Clinical columns' {words.score}",
     }

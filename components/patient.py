@@ -153,7 +153,7 @@ def comparison_card(patient: Patient, span: int = 3) -> Component:
             f"Recalibrated on {patient.recalibrated_on}. The cohort's scores do not hold for that laboratory."
         )
     else:
-        items[summary.words.score] = f"{summary.validation.score:.2f} ({low:.2f} to {high:.2f})"
+        items[summary.words.title] = f"{summary.validation.score:.2f} ({low:.2f} to {high:.2f})"
     if isinstance(patient.source, Run):
         remarks.append(f"{_known_outcome(patient)} Called by a panel that was chosen without this patient.")
     elif patient.sample in patient.source.note.training_samples:

@@ -45,7 +45,7 @@ def headline(summary: Summary) -> Component:
     scores, cohort = summary.validation, summary.cohort
     low, high = scores.score_interval
     figures = [
-        (f"{summary.words.score} on held-out patients", f"{scores.score:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
+        (f"{summary.words.title} on held-out patients", f"{scores.score:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
         *summary.words.headline(scores.metrics),
         ("Stability", f"{scores.stability:.2f}", f"1 if every fold chose the same {summary.unit}"),
         (

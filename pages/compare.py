@@ -165,7 +165,7 @@ def _results(comparison: Comparison) -> list[Component]:
     best, height = scores.loc[scores["kind"] == "method", "method"].iloc[0], 110 + 30 * len(scores)
     listed = [
         Column("method", "Method", width=2.6),
-        Column(comparison.summary.words.key, comparison.summary.words.score, ".3f", 0.7),
+        Column(comparison.summary.words.key, comparison.summary.words.title, ".3f", 0.7),
         Column("low", "95% from", ".2f", 0.7),
         Column("high", "95% to", ".2f", 0.6),
         *(Column(name, title, ".2f") for name, title in comparison.summary.words.metrics.items() if name in scores),

@@ -106,7 +106,7 @@ class Outcome(ABC):
         target, labels = self[self.known].targets[:, -1], np.full(len(self), UNKNOWN)
         median = np.median(target)
         labels[self.known] = target < median if (target < median).any() else target <= median
-        return Groups(np.array(["high", "low"], object), labels)
+        return Groups(np.array(["high values", "low values"], object), labels)
 
     @cached_property
     def basis(self) -> Floats:

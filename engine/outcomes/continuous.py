@@ -41,7 +41,7 @@ class Regression(FinalModel, frozen=True):
 
     def contrast(self, predictions: Floats) -> Contrast:
         plain = super().contrast(predictions)
-        return replace(plain, weights=self.scale * plain.weights, baseline=self.mean + self.scale * plain.baseline)
+        return replace(plain, weights=self.scale * plain.weights, baseline=self.scale * plain.baseline)
 
 
 class ContinuousWords(Words):
@@ -54,6 +54,7 @@ class ContinuousWords(Words):
         "rmse": "Root mean square error",
         "mae": "Mean absolute error",
     }
+    result, units = "difference from the cohort's mean", "difference"
     columns: Mapping[str, str] = {"predicted": "Estimate", "low": "95% from", "high": "95% to"}
 
     def headline(self, metrics: Metrics) -> list[Tile]:

@@ -3,14 +3,25 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 NO_CALL = "no call"
 TOO_CLOSE = "it is too close to call"
 NO_GAIN = "its genes have not been shown to add to the clinical columns"
 NO_SIGNAL = "the panel has not been shown to beat chance"
 
+# These columns of a table of predictions state a result for the patient, where the others only rank.
+_ONLY_WITH_A_CALL = ["event_free", "event_free_low", "event_free_high", "low", "high"]
+
 type Metrics = Mapping[str, Any]
 # A label, a value and a remark.
 type Tile = tuple[str, str, str]
+
+
+def withhold(predictions: pd.DataFrame, reason: str = "") -> pd.DataFrame:
+    """Return the table with no chance or range where there is no call. A `reason` takes back every call."""
+    table = predictions.assign(call=NO_CALL, reason=reason) if reason else predictions
+    return table.assign(**table.filter(_ONLY_WITH_A_CALL).where(table["call"] != NO_CALL))
 
 
 class Words:

@@ -15,7 +15,7 @@ from markerloom.engine.data.clinical import with_covariates
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.models.resemblance import FEWEST_GENES
 from markerloom.engine.models.suitability import FEWEST_LANDMARKS
-from markerloom.engine.outcomes.words import NO_CALL, TOO_CLOSE
+from markerloom.engine.outcomes.words import NO_CALL, TOO_CLOSE, withhold
 from markerloom.engine.prediction.common_scale import on_likeliest_scale
 from markerloom.engine.preparation.features import Gene
 
@@ -126,7 +126,7 @@ def call_samples(
     )
     unchecked = x.index[measured_landmarks < FEWEST_LANDMARKS].tolist()
     parts = _contributions(panel, np.nan_to_num(standardised), predictions, x.index)
-    return Calls(table, parts, unchecked, shown, model.sample_tables(predictions, x.index))
+    return Calls(withhold(table), parts, unchecked, shown, model.sample_tables(predictions, x.index))
 
 
 def _contributions(panel: Panel, standardised: Floats, predictions: Floats, samples: pd.Index) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.storage import new_folder, write_atomically, write_errors
 from markerloom.engine.core.tables import read_stored_table, table_types, to_tsv, write_tables
-from markerloom.engine.outcomes.words import NO_CALL
+from markerloom.engine.outcomes.words import withhold
 from markerloom.engine.runs.migration import migrated_summary, with_baseline
 from markerloom.engine.runs.summary import FORMAT_VERSION, ComparisonSummary, Provenance, Summary
 
@@ -66,14 +66,8 @@ class Run(Result[Summary]):
         table = super()._read(name)
         if name == "predictions":
             # The file keeps its calls while a verdict may still allow them.
-            return _without_calls(table, self.summary.withheld)
+            return withhold(table, self.summary.withheld)
         return with_baseline(table, self.table("predictions")) if name == "contributions" else table
-
-
-def _without_calls(predictions: pd.DataFrame, reason: str) -> pd.DataFrame:
-    if not reason:
-        return predictions
-    return predictions.assign(call=NO_CALL, reason=reason)
 
 
 class Comparison(Result[ComparisonSummary]):
@@ -104,7 +98,7 @@ def awaits_verdict(folder: Path, identity: str) -> bool:
 def write_run(folder: Path, summary: Summary, panel_json: str, tables: Mapping[str, pd.DataFrame]) -> None:
     if summary.withheld and not summary.lacks_verdict:
         tables = {name: table for name, table in tables.items() if name != "survival"}
-        tables["predictions"] = _without_calls(tables["predictions"], summary.withheld)
+        tables["predictions"] = withhold(tables["predictions"], summary.withheld)
     with new_folder(folder) as draft:
         write_tables(draft, tables)
         (draft / PANEL_FILE).write_text(panel_json, encoding="utf-8")
@@ -118,7 +112,7 @@ def write_verdict(folder: Path, summary: Summary, panel_json: str) -> None:
     """
     write_atomically(folder / PANEL_FILE, panel_json)
     if summary.withheld:
-        predictions = _without_calls(read_stored_table(folder, "predictions"), summary.withheld)
+        predictions = withhold(read_stored_table(folder, "predictions"), summary.withheld)
         write_atomically(folder / "predictions.tsv", to_tsv(predictions))
     _write_summary(folder, summary)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import dash_bootstrap_components as dbc
-import pandas as pd
 from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
@@ -14,7 +13,7 @@ from markerloom.components.patient_figures import curve_card, evidence_cards
 from markerloom.components.score_cards import score_cards
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.outcomes.classes.outcome import Classes
-from markerloom.engine.outcomes.words import NO_CALL
+from markerloom.engine.outcomes.words import NO_CALL, withhold
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.training_samples import training_note
 from markerloom.engine.workspace.batches import Batch, batches_of
@@ -53,7 +52,7 @@ def layout(context: Context) -> Component:
     listed.append(Column("reason", "Why no call", width=3))
     table = table_card(
         "All these samples",
-        _without_withheld_chances(source.table("predictions")),
+        withhold(source.table("predictions"), run.summary.withheld),
         listed,
         "Where there is no call, the numbers serve only to rank samples.",
     )
@@ -66,17 +65,11 @@ def layout(context: Context) -> Component:
     return grid(html.Div(toolbar, className="toolbar"), grid(id=RESULT), html.Div(rest, className="not-printed"))
 
 
-def _without_withheld_chances(table: pd.DataFrame) -> pd.DataFrame:
-    """Blank the chance of surviving where there is no call, as it would be read as one."""
-    chances = table.filter(regex="^event_free")
-    return table.assign(**chances.where(table["call"] != NO_CALL))
-
-
 def _external_cards(run: Run, source: Run | Batch) -> list[Component | None]:
     if not isinstance(source, Batch) or (external := source.note.external) is None:
         return []
     scores, own = run.summary.validation, run.table("predictions").query("call != @NO_CALL")
-    score = run.summary.words.score
+    score = run.summary.words.title
     figures = [
         (
             f"{score} on {external.samples} new samples"

@@ -75,6 +75,8 @@ def test_an_adjusted_panel_asks_for_its_columns(study, tmp_path):
     samples.assign(age=(365 * samples["age"]).mask(np.arange(200) < 5)).to_csv(tmp_path / "days.csv")
     _, calls = predict(study, tmp_path / "days.tsv", "--samples", tmp_path / "days.csv")
     assert set(calls["call"]) == {"no call"}
+    assert calls.filter(like="event_free").isna().all(axis=None)
+    assert calls["risk"].notna().all()
     assert calls["reason"].str.contains("its age is missing, or unlike").mean() > 0.85
 
 
@@ -116,7 +118,9 @@ def test_only_genes_that_go_beyond_the_clinical_column_gain(tmp_path, kind, gene
 @pytest.mark.parametrize("kind", ["survival", "continuous"])
 def test_noise_gets_no_calls(tmp_path, kind):
     assert prognosis.planted(2, kind, genes=0).run(tmp_path, **QUICK).verdict.finding == "chance"
-    assert set(Run(tmp_path / "run").table("predictions")["call"]) == {"no call"}
+    stored = pd.read_csv(tmp_path / "run" / "predictions.tsv", sep="\t")
+    assert set(stored["call"]) == {"no call"}
+    assert stored.filter(regex="^event_free|^low$|^high$").count().tolist() in ([0, 0], [0, 0, 0])
 
 
 def test_a_batch_that_goes_with_survival_is_not_believed(tmp_path):
