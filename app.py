@@ -3,16 +3,18 @@
 import errno
 import webbrowser
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
 from markerloom.engine.cli import finding, using  # noqa: F401 - importing them declares their commands
 from markerloom.engine.cli.common import clear_errors, commands
-from markerloom.engine.cli.options import option
+from markerloom.engine.cli.options import Event, Time, option, source_of
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.limits import MOST_BYTES
 from markerloom.engine.core.storage import write_new_file
+from markerloom.engine.data.design import Design
 from markerloom.engine.runs.folder import Run
 
 HOST = "127.0.0.1"
@@ -37,11 +39,32 @@ def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
     out: using.NewFile,
     patient_ids: Annotated[bool, option("Also list every sample's call, under its id.")] = False,
+    external: Annotated[str | None, option("Another cohort's expression, to validate the panel on.", "FILE")] = None,
+    samples: using.Samples = None,
+    label: Annotated[str | None, option("That cohort's known outcome.", "COLUMN")] = None,
+    time: Time = None,
+    event: Event = None,
+    panel: Annotated[Path | None, option("The panel that was recalibrated for its laboratory.", "FILE")] = None,
+    platform: using.Platform = None,
+    scale: using.ScaleName = None,
 ) -> None:
     """Write a run as one HTML file that works offline."""
     from markerloom.components.report import report_html
+    from markerloom.engine.workspace.batches import score_batch
 
-    write_new_file(out, report_html(Run(folder), patient_ids).encode())
+    run, design, validations = Run(folder), Design(label=label, time=time, event=event), []
+    if bool(external) != bool(label or time or event):
+        raise InputError("To validate on another cohort, give --external with --label, or with --time and --event.")
+    with TemporaryDirectory() as scratch:
+        if external:
+            source = source_of(external, samples, platform, scale)
+            validations.append(batch := score_batch(run, source, design, panel, Path(scratch, "external")))
+            if batch.note.external is None:
+                advice = batch.note.advice
+                raise InputError(
+                    advice.sentence if advice else "Those samples trained the panel, so cannot validate it."
+                )
+        write_new_file(out, report_html(run, patient_ids, validations).encode())
     typer.echo(f"Saved in {out}")
 
 

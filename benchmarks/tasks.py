@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from markerloom.engine import read_cohort, simulate_cohort
@@ -61,7 +62,10 @@ def load_cohort(name):
         sys.exit(f"Skipped: {folder} is absent. Set MARKERLOOM_TEST_DATA to the folder that holds cohorts/.")
     platform = DATA / "platforms" / f"{PLATFORMS[name]}.tsv" if name in PLATFORMS else None
     scale = "intensities" if name in RAW else None
-    return read_cohort(folder / "expression.tsv.gz", folder / "samples.tsv", platform, scale=scale)
+    cohort = read_cohort(folder / "expression.tsv.gz", folder / "samples.tsv", platform, scale=scale)
+    if name == "tcga_brca":
+        cohort.samples["er"] = pd.read_csv(folder / "receptors.tsv", sep="\t", index_col=0)["er"]
+    return cohort
 
 
 def load_task(name, with_reference=False):

@@ -128,8 +128,10 @@ def dialog(
     return dbc.Modal(parts, id=name, size=size, centered=True, labelledby=f"{name}-title")
 
 
-def dialog_with_button(title: str, opener: str, name: str, body: Sequence[Any], action: Component) -> list[Component]:
-    return [dbc.Button(title, id=opener, color="secondary", outline=True), dialog(title, name, body, action)]
+def dialog_with_button(
+    title: str, opener: str, name: str, body: Sequence[Any], action: Component, size: Literal["sm"] | None = None
+) -> list[Component]:
+    return [dbc.Button(title, id=opener, color="secondary", outline=True, size=size), dialog(title, name, body, action)]
 
 
 def folded(title: str, *body: Any, is_open: bool = False) -> Component:

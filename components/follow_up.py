@@ -13,7 +13,9 @@ from markerloom.engine.runs.folder import Run
 from markerloom.engine.workspace.batches import Batch
 
 
-def survival_card(run: Run, batch: Batch | None = None, span: int = 12, height: int | str = 380) -> Component | None:
+def survival_card(
+    run: Run, batch: Batch | None = None, span: int = 12, height: int | str = 380, suffix: str = ""
+) -> Component | None:
     """Return the curves of the run's or a batch's calls, less what a run of format 1 may have got wrong."""
     source = batch or run
     if "survival" not in source.table_names or run.summary.withheld:
@@ -34,7 +36,7 @@ def survival_card(run: Run, batch: Batch | None = None, span: int = 12, height: 
     is_of_risk = run.summary.outcome == Survival.kind
     curves = survival_figures.kaplan_meier(called, RISK_COLOURS if is_of_risk else class_colours(run.classes))
     title = "Risk groups" if is_of_risk else "Follow-up"
-    return figure_card(title + ", external" * bool(batch), curves, reading, span=span, height=height)
+    return figure_card(title + (", external" if batch else suffix), curves, reading, span=span, height=height)
 
 
 def hazard_ratio_card(run: Run) -> Component | None:

@@ -107,6 +107,8 @@ def _suitability(patient: Patient) -> str:
     if isinstance(patient.source, Batch):
         if patient.sample in patient.source.note.unchecked:
             sentences = [f"It has {UNCHECKED}, so the call holds only on the training scale."]
+        if replaced := patient.result.get("replaced_by_stand_ins"):
+            sentences.append(f"Stand-ins replace {replaced}.")
         if absent := patient.rows("values").query("standardised.isna()")["feature"].tolist():
             sentences.append(f"It lacks {', '.join(absent)}, for which the cohort's average stood in.")
     return " ".join(sentences)
@@ -149,15 +151,14 @@ def comparison_card(patient: Patient, span: int = 3) -> Component:
         items["Adjusted for"] = joined(adjusted.columns)
     items["Patients"], remarks = f"{summary.cohort.patients:,}", []
     if patient.recalibrated_on:
-        remarks.append(
-            f"Recalibrated on {patient.recalibrated_on}. The cohort's scores do not hold for that laboratory."
-        )
+        items["Recalibrated for"] = patient.recalibrated_on
+        remarks.append("The cohort's scores do not hold for that laboratory.")
     else:
         items[summary.words.title] = f"{summary.validation.score:.2f} ({low:.2f} to {high:.2f})"
     if isinstance(patient.source, Run):
         remarks.append(f"{_known_outcome(patient)} Called by a panel that was chosen without this patient.")
     elif patient.sample in patient.source.note.training_samples:
-        remarks.append("This sample trained the panel, so this result is too sure. The cohort lists its held-out call.")
+        remarks.append("This sample trained the panel, so this result is too sure.")
     return card("Compared with", facts(items), html.P(" ".join(remarks), className="muted mt-2"), span=span)
 
 

@@ -1,5 +1,6 @@
 """A run as one HTML file that needs nothing else."""
 
+from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from plotly.offline import get_plotlyjs
 
 from markerloom.components import cluster_network, gene_network, graphs, result_cards
 from markerloom.components.cards import bullets, card, grid
+from markerloom.components.external import external_charts, external_figures, external_note
 from markerloom.components.figures import method_charts
 from markerloom.components.panel_tables import panel_table, score_table
 from markerloom.components.static import to_html
 from markerloom.components.tables import P_VALUE, Column, table_card
 from markerloom.engine.runs import describe
 from markerloom.engine.runs.folder import Run
+from markerloom.engine.workspace.batches import Batch
 
 ASSETS = Path(__file__).parents[1] / "assets"
 TERMS_OF_A_LIST = 3
@@ -23,13 +26,16 @@ TERMS_OF_A_LIST = 3
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'; img-src data: blob:"
 
 
-def report_html(run: Run, patient_ids: bool = False) -> str:
+def report_html(run: Run, patient_ids: bool = False, validations: Iterable[Batch] = ()) -> str:
+    """Return the report, with a section for each of the `validations` on other cohorts."""
     summary = run.summary
     title = f"A panel for {summary.request.outcome_name} in {summary.cohort.name}"
     header = html.Header(
         [html.H1(title), html.P(f"{summary.created:%d %B %Y} · For research use only")], className="page-header"
     )
-    body = to_html([header, grid(*_results(run), *_biology(run), *_record(run, patient_ids))])
+    body = to_html(
+        [header, grid(*_results(run), *_elsewhere(run, validations), *_biology(run), *_record(run, patient_ids))]
+    )
     sheets = [line for line in _asset("markerloom.css").splitlines() if not line.startswith(("@import", "@font-face"))]
     scripts = (get_plotlyjs(), _asset("vendor/cytoscape.min.js"), _asset("report/report.js"))
     return (
@@ -60,6 +66,12 @@ def _results(run: Run) -> list[Component | None]:
         result_cards.follow_up_card(run),
         *method_charts(run, "panel"),
     ]
+
+
+def _elsewhere(run: Run, validations: Iterable[Batch]) -> Iterator[Component | None]:
+    for batch in validations:
+        yield html.H2(f"External validation on {batch.title}", className="section")
+        yield from (external_note(batch), external_figures(run, batch), *external_charts(run, batch))
 
 
 def _biology(run: Run) -> list[Component | None]:

@@ -7,6 +7,7 @@ from dash.development.base_component import Component
 from markerloom.components import panel_figures, validation_figures
 from markerloom.components.cards import key_figures, notice
 from markerloom.components.evidence_figures import removal_curves
+from markerloom.components.external import studies_card
 from markerloom.components.figures import figure_card
 from markerloom.components.follow_up import hazard_ratio_card, survival_card
 from markerloom.components.palette import ACCENT, class_colours
@@ -51,7 +52,9 @@ def headline(summary: Summary) -> Component:
         (
             "Patients",
             f"{cohort.patients:,}",
-            f"{scores.folds} folds, {scores.repeats} repeat{'s' * (scores.repeats > 1)}",
+            f"{scores.folds} studies, each held out"
+            if cohort.studies
+            else f"{scores.folds} folds, {scores.repeats} repeat{'s' * (scores.repeats > 1)}",
         ),
     ]
     if adjusted := scores.adjusted:
@@ -80,7 +83,12 @@ def gain_card(summary: Summary) -> Component | None:
 def validation_cards(run: Run) -> list[Component | None]:
     """Return the charts of held-out predictions. Where survival is the outcome, its curves lead."""
     cards = [*score_cards(run, run.summary), hazard_ratio_card(run)]
-    return [gain_card(run.summary), survival_card(run) if run.summary.outcome == Survival.kind else None, *cards]
+    return [
+        studies_card(run),
+        gain_card(run.summary),
+        survival_card(run) if run.summary.outcome == Survival.kind else None,
+        *cards,
+    ]
 
 
 def follow_up_card(run: Run) -> Component | None:

@@ -140,9 +140,9 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                     wide=True,
                 ),
                 field(
-                    "Technical columns",
+                    "Studies or batches",
                     _columns(BATCH, samples, request.batch),
-                    "Beside those known by name. A signal must hold within them.",
+                    "Each is corrected and held out in turn. A signal must hold within them.",
                 ),
                 field(
                     "Not technical",
@@ -150,6 +150,7 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
                     "What looks technical, but is biology.",
                 ),
             ),
+            is_open=bool(request.batch),
         ),
         folded(
             "Method settings",

@@ -22,7 +22,8 @@ def _of_classes(source: Run | Batch, summary: Summary) -> Charts:
     charts = {
         "ROC curve": (
             validation_figures.roc(source.table("roc"), summary),
-            "The nearer the top left corner, the better; the diagonal is chance.",
+            "The nearer the top left corner, the better; the diagonal is chance."
+            + " The band is a 95% interval." * ("low" in source.table("roc")),
         ),
         "Calls": (
             validation_figures.confusion(source.table("confusion")),

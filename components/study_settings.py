@@ -18,7 +18,7 @@ TITLES = {
     "prespecified": "Candidates fixed before seeing these samples",
     "clinical": "Clinical columns",
     "adjust": "Adjusted for",
-    "batch": "Technical columns",
+    "batch": "Studies or batches",
     "not_batch": "Not technical",
     "device": "Device",
     "scheduler": "Dask scheduler",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from markerloom.components.figures import Figure, axis, category_axis, dots, figure, guide, line, plain, plain_all
-from markerloom.components.palette import ACCENT, NEUTRAL, SEQUENTIAL, SERIES_COLOURS, class_colours
+from markerloom.components.palette import ACCENT, NEUTRAL, SEQUENTIAL, SERIES_COLOURS, class_colours, see_through
 from markerloom.engine.core.errors import joined
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.summary import Summary
@@ -26,6 +26,11 @@ def _class_curves(table: pd.DataFrame, summary: Summary, titles: tuple[str, str]
         for name, part in table.groupby("class")
         if name in shown
     ]
+    for name in shown * ("low" in table):
+        band = table[table["class"] == name]
+        outline = pd.concat([band.iloc[:, 1], band.iloc[::-1, 1]]), [*band["low"], *band["high"][::-1]]
+        fill = {"fill": "toself", "fillcolor": see_through(colours[name]), "line": {"width": 0}}
+        traces.insert(0, line(*outline, name, colours[name], mode="lines", hoverinfo="skip", showlegend=False) | fill)
     axes = [axis(title, range=UNIT_RANGE, tickformat=".0%") for title in titles]
     return figure(traces, *axes, shapes=[guide([0, 1], [0, 1])], showlegend=True)
 

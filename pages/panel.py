@@ -14,6 +14,7 @@ from markerloom.components.report import report_html
 from markerloom.components.run_form import prespecified_box
 from markerloom.engine.runs.archive import pack
 from markerloom.engine.runs.folder import PANEL_FILE
+from markerloom.engine.workspace.batches import validations_of
 from markerloom.engine.workspace.jobs import start_job
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.follower import MILESTONES
@@ -127,5 +128,5 @@ def save(clicks: list[int | None], shown: dict[str, str]) -> Any:
     return (
         dcc.send_bytes(pack(run.folder), f"{name}.zip")
         if kind == "archive"
-        else dcc.send_string(report_html(run), f"{name}.html")
+        else dcc.send_string(report_html(run, validations=validations_of(run).values()), f"{name}.html")
     )

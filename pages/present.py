@@ -11,6 +11,7 @@ from dash.development.base_component import Component
 from markerloom.components import cohort_figures, patient, patient_figures, result_cards, survival_figures
 from markerloom.components.cards import aria, card, columns, facts, field, grid, icon, notice
 from markerloom.components.evidence_figures import SIGNIFICANT, dot_plot
+from markerloom.components.external import external_charts, external_figures, external_note
 from markerloom.components.figures import Figure, enlarged, figure_card
 from markerloom.components.follow_up import survival_card
 from markerloom.components.panel_tables import panel_table
@@ -19,6 +20,7 @@ from markerloom.engine.methods.registry import METHODS
 from markerloom.engine.outcomes.survival.outcome import Survival
 from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.runs.folder import Run
+from markerloom.engine.workspace.batches import validations_of
 from markerloom.pages import clusters
 from markerloom.pages.network import panel_view
 from markerloom.pages.shell.context import SHOWN, Context
@@ -29,6 +31,7 @@ SLIDE, COUNTER = "slide", "slide-counter"
 START, BACK, ON, LEAVE = "slides-start", "slides-back", "slides-on", "slides-leave"
 FULL, UNDER_A_LINE = "calc(100vh - 215px)", "calc(100vh - 290px)"
 UNDER_TWO_LINES = "calc(100vh - 375px)"
+UNDER_FIGURES = "calc(100vh - 430px)"
 
 
 def _question(context: Context) -> list[Any]:
@@ -73,6 +76,14 @@ def _verdict(context: Context) -> list[Any]:
     ]
 
 
+def _elsewhere(context: Context) -> list[Any]:
+    run = context.run
+    batch = next(iter(validations_of(run).values()), None)
+    if batch is None:
+        return [notice("The panel has not been validated on another cohort.", "warn")]
+    return [external_note(batch), external_figures(run, batch), *external_charts(run, batch, UNDER_FIGURES)[:2]]
+
+
 def _panel(context: Context) -> list[Any]:
     return [panel_table(context.run, is_brief=True), result_cards.heat_map_card(context.run, FULL, span=7)]
 
@@ -107,6 +118,7 @@ def _patient(run: Run, sample: str, shows_ids: bool) -> list[Any]:
 SLIDES: dict[str, tuple[str, Callable[[Context], list[Any]]]] = {
     "Question and cohort": ("What did we ask?", _question),
     "Verdict": ("Is the panel real?", _verdict),
+    "External validation": ("Does it hold elsewhere?", _elsewhere),
     "Panel": ("What did we find?", _panel),
     "Network": ("How do these genes connect?", panel_view.live_view),
     "Clusters": ("Which modules matter?", clusters.live_view),
@@ -125,7 +137,8 @@ def layout(context: Context) -> Component:
         {"value": sample, "label": f"{n}: {name}"}
         for n, (sample, name) in enumerate(calls[["sample", "class"]].to_numpy(), 1)
     ]
-    names: Any = [name for name in SLIDES if name != "Clusters" or len(context.run.table("clusters"))]
+    has_content = {"Clusters": len(context.run.table("clusters")), "External validation": validations_of(context.run)}
+    names: Any = [name for name in SLIDES if has_content.get(name, True)]
     setup = card(
         "Slides",
         dbc.Checklist(names, names, id=CHOSEN, className="my-2"),

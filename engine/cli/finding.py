@@ -12,7 +12,7 @@ from markerloom.engine.cli.common import clear_errors, commands, progress_bar
 from markerloom.engine.cli.options import assignments, listed, option, with_request_options
 from markerloom.engine.methods.registry import DEFAULT_METHOD, METHODS, find_method
 from markerloom.engine.runs.describe import adjustment_sentence
-from markerloom.engine.runs.folder import Comparison
+from markerloom.engine.runs.folder import Comparison, Run
 from markerloom.engine.runs.progress import Progress
 from markerloom.engine.runs.request import Request
 from markerloom.engine.runs.summary import Summary
@@ -44,7 +44,7 @@ def run(
     )
     with _resumable() as listener:
         summary = execute(request, out.resolve(), listener, read_source)
-    typer.echo(f"{_digest(summary)}\nSaved in {out}")
+    typer.echo(f"{_digest(summary, out)}\nSaved in {out}")
 
 
 @commands.command()
@@ -107,7 +107,7 @@ def _resumable() -> Iterator[Callable[[Progress], None]]:
         raise
 
 
-def _digest(summary: Summary) -> str:
+def _digest(summary: Summary, folder: Path) -> str:
     validation, words = summary.validation, summary.words
     low, high = validation.score_interval
     lines = [
@@ -119,6 +119,12 @@ def _digest(summary: Summary) -> str:
         f"stability {validation.stability:.2f}",
         *words.digest(validation.metrics),
     ]
+    if studies := summary.cohort.studies:
+        lines.append(f"The panel is on the scale of {studies.anchor}. Recalibrate it for any other laboratory.")
+        lines += [
+            f"With {row['study']} held out: {words.score} {row[words.key]:.3f}"
+            for _, row in Run(folder).table("folds").iterrows()
+        ]
     if validation.adjusted:
         lines.append(adjustment_sentence(summary))
     if validation.clinical_score is not None:

@@ -50,7 +50,7 @@ def request_fields(
     merge: Annotated[list[str] | None, option("Rename a class or join it to another.", "CLASS=NEW")] = None,
     positive: Annotated[str | None, option("The class that sensitivity is about.", "CLASS")] = None,
     batch: Annotated[
-        list[str] | None, option("A technical column, within whose groups the signal must hold.", "COLUMN")
+        list[str] | None, option("A column of studies or batches, to correct and hold out in turn.", "COLUMN")
     ] = None,
     not_batch: Annotated[list[str] | None, option("A column that looks technical, but is biology.", "COLUMN")] = None,
     clinical: Annotated[

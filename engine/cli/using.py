@@ -1,5 +1,6 @@
 """The commands that use a finished run."""
 
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 
 from markerloom.engine.cli.common import clear_errors, commands
 from markerloom.engine.cli.options import Event, Time, option, source_of
-from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.errors import InputError, joined
 from markerloom.engine.core.storage import write_new_file
 from markerloom.engine.core.tables import to_tsv
 from markerloom.engine.data.design import Design
@@ -56,12 +57,22 @@ def predict(
     table = scored.calls.table
     write_new_file(out, to_tsv(table, None, "," if out.suffix.lower() == ".csv" else "\t").encode())
     lines = [f"Note: {repair}" for repair in scored.cohort.repairs]
+    if laboratory := frozen.recalibration:
+        lines.append(f"Called by the panel recalibrated for {laboratory.name}.")
+        if laboratory.stand_ins:
+            lines.append(f"Note: Stand-ins replace {joined(list(laboratory.stand_ins))}.")
     if scored.training_samples:
         lines.append(f"Note: {training_note(len(scored.training_samples))}")
     if unchecked := len(scored.calls.unchecked):
         lines.append(f"Note: {unchecked} samples have {UNCHECKED}. Their calls hold only on the training scale.")
     lines += [f"{count} called {name}" for name, count in table["call"][table["reason"] == ""].value_counts().items()]
-    lines += [f"{count} not called, as {why}" for why, count in table["reason"].value_counts().items() if why]
+    if advice := scored.advice:
+        lines.append(advice.sentence)
+        if advice.can_learn:
+            lines.append(f"Next: {_learning_command(panel, expression, platform, scale, out)}")
+    else:
+        reasons = table["reason"].value_counts()
+        lines += [f"{count} not called, as {why}" for why, count in reasons.items() if why]
     if external := scored.external:
         low, high = external.score_interval
         home = frozen.origin
@@ -73,7 +84,14 @@ def predict(
         lines.append(f"{score} on {external.samples} samples{earlier}")
         lines += frozen.words.digest(external.metrics) if external.metrics else []
         lines.append(f"{external.called:.0%} of them got a call{right}")
+        lines += [f"{external.wrong:.0%} of them got a wrong call"] * bool(right)
     typer.echo("\n".join([*lines, f"Saved in {out}. For research use only."]))
+
+
+def _learning_command(panel: Path, expression: str, platform: Path | None, scale: Scale | None, beside: Path) -> str:
+    options = {"--platform": platform, "--scale": scale, "--out": beside.with_name(f"{beside.stem}-panel.json")}
+    words = [str(word) for pair in options.items() if pair[1] for word in pair]
+    return shlex.join(["markerloom", "recalibrate", str(panel), expression, *words])
 
 
 @commands.command()
@@ -81,21 +99,30 @@ def predict(
 def recalibrate(
     panel: PanelFile,
     expression: Expression,
-    label: Annotated[str, option("The true classes' column.", "COLUMN")],
     out: NewFile,
+    label: Annotated[str | None, option("The true classes' column, if they are known.", "COLUMN")] = None,
+    name: Annotated[str | None, option("The laboratory's name; by default, the file's.", "TEXT")] = None,
+    same_tissue: Annotated[
+        bool, typer.Option("--same-tissue", help="Vouch for the tissue where the genes cannot show it.")
+    ] = False,
     platform: Platform = None,
     samples: Samples = None,
     scale: ScaleName = None,
 ) -> None:
-    """Make a new panel for another laboratory's scale, from a few of its samples of known class."""
+    """Make a new panel for another laboratory, from its samples. They need no labels."""
     from markerloom.engine.models.panel import Panel
-    from markerloom.engine.prediction import new_samples, recalibration
+    from markerloom.engine.prediction import recalibration
 
     frozen = Panel.load(panel)
-    cohort = new_samples.read_for(frozen, source_of(expression, samples, platform, scale))
-    write_new_file(out, recalibration.recalibrate(frozen, cohort, label).model_dump_json().encode())
-    notes = [f"Note: {repair}" for repair in cohort.repairs]
-    typer.echo("\n".join([*notes, f"Saved in {out}. Validate it on other samples than these."]))
+    cohort = recalibration.read_laboratory(frozen, source_of(expression, samples, platform, scale), label)
+    learnt = recalibration.recalibrate(frozen, cohort, label, name, same_tissue)
+    write_new_file(out, learnt.model_dump_json().encode())
+    lines = [f"Note: {repair}" for repair in cohort.repairs]
+    lines += learnt.recalibration.findings if learnt.recalibration else []
+    use = (
+        "Validate it on other samples than these." if label else "Give it to 'markerloom predict' for that laboratory."
+    )
+    typer.echo("\n".join([*lines, f"Saved in {out}. {use}"]))
 
 
 @commands.command()

@@ -16,6 +16,7 @@ from markerloom.engine.data.stages import group_stages
 from markerloom.engine.design.annotations import outcome_columns, patient_column, patient_ids
 from markerloom.engine.design.left_out import left_out_kinds
 from markerloom.engine.design.patients import find_patients
+from markerloom.engine.design.studies import with_studies
 from markerloom.engine.design.task import Task
 from markerloom.engine.io.barcodes import parse_barcodes
 from markerloom.engine.outcomes.registry import read_outcome
@@ -40,7 +41,7 @@ def build_task(cohort: Cohort, design: Design) -> Task:
     written = group_stages(design.outcome_sources(samples)[0], design.stages)
     kinds = left_out_kinds(expression, samples, labels, written.where(written.isin(design.drop)), patients)
     task = Task.build(expression, outcome, cohort.genes, patients, _reference_mask(samples, design.reference), kinds)
-    return _adjusted(task, cohort, design)
+    return _adjusted(with_studies(task, samples, design, cohort.repairs), cohort, design)
 
 
 def _adjusted(task: Task, cohort: Cohort, design: Design) -> Task:

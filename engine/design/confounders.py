@@ -41,8 +41,6 @@ def find_confounders(cohort: Cohort, task: Task, design: Design) -> list[Strata]
     blocks, samples = Blocks.of(task), cohort.samples.loc[task.samples[task.labelled]]
     sources = design.outcome_sources(samples)
     declared = [str(column_of(samples, name, "batch").name) for name in design.batch]
-    if both := [source.name for source in sources if source.name in declared]:
-        raise InputError(f"'{both[0]}' is the outcome itself, so it cannot be a batch.")
     spared = [name if name in MEASURES else column_of(samples, name, "--not-batch").name for name in design.not_batch]
     factors = [
         _column_factor(values, blocks, name in declared)

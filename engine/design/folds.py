@@ -1,4 +1,4 @@
-"""Folds that are stratified by the outcome and never split a patient."""
+"""Folds that never split a patient: stratified by the outcome, or one for each study."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from markerloom.engine.core.arrays import Ints
+from markerloom.engine.design.task import Task
 from markerloom.engine.outcomes.base import UNKNOWN, Outcome
 
 
@@ -26,6 +27,20 @@ class Samples(Protocol):
 
     @property
     def patients(self) -> Ints: ...
+
+
+def validation_folds(task: Task, folds: int, repeats: int = 1, seed: int = 0) -> list[Fold]:
+    """Return the folds that a task is validated on. With several studies, those are the studies."""
+    return draw_folds(task, folds, repeats, seed) if task.studies is None else study_folds(task)
+
+
+def study_folds(task: Task) -> list[Fold]:
+    """Hold out each study in turn, in the order of their names, with any samples that its patients have elsewhere."""
+    members = [task.studies == name for name in np.unique(np.asarray(task.studies))]
+    return [
+        Fold(0, np.flatnonzero(~np.isin(task.patients, task.patients[rows])), np.flatnonzero(rows & task.outcome.known))
+        for rows in members
+    ]
 
 
 def draw_folds(samples: Samples, folds: int, repeats: int = 1, seed: int = 0) -> list[Fold]:

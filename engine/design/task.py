@@ -29,6 +29,7 @@ class Task:
         outcome: Unknown for samples that only serve as reference, or were left out.
         kinds: The kind of each sample that was left out, such as normal tissue; empty for the rest.
         covariates: Samples by the terms of the clinical columns in `adjusted_for`; may hold gaps.
+        studies: Where the cohort pools several, each sample's study, as the `study_column` names it.
     """
 
     values: Floats
@@ -42,6 +43,8 @@ class Task:
     kinds: Texts
     covariates: Floats
     adjusted_for: tuple[ClinicalColumn, ...] = ()
+    studies: Texts | None = None
+    study_column: str | None = None
 
     @classmethod
     def build(
@@ -121,6 +124,7 @@ class Task:
             reference=self.reference[rows],
             kinds=self.kinds[rows],
             covariates=self.covariates[rows],
+            studies=None if self.studies is None else self.studies[rows],
         )
 
     def frame(self, rows: Ints) -> pd.DataFrame:

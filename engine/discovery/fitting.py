@@ -1,5 +1,6 @@
 """One fit: from training samples to a ranking and a frozen panel. Folds and the final fit both come through here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -10,11 +11,15 @@ from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.design.task import Task
 from markerloom.engine.discovery.adjustment import Adjustment
 from markerloom.engine.discovery.calibration import held_out_scores
+from markerloom.engine.discovery.known_genes import with_known_genes
 from markerloom.engine.methods.base import Recipe, Selection
 from markerloom.engine.methods.registry import Method, find_method
 from markerloom.engine.models.panel import Panel
+from markerloom.engine.models.portability import Portability
 from markerloom.engine.models.suitability import Profile
+from markerloom.engine.outcomes.base import FEWEST_PATIENTS, Groups
 from markerloom.engine.outcomes.final_model import INVERSE_TEMPERATURES, FinalModel, best_factor
+from markerloom.engine.preparation.alignment import Alignment
 from markerloom.engine.preparation.features import gene_names
 from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.ranking.teacher import Teacher, fit_model
@@ -55,15 +60,16 @@ def fit_panel(task: Task, recipe: Recipe) -> Fit:
     if fault := task.outcome.fault():
         raise InputError(f"A training part {fault}")
     method.check_reference(task.reference.sum(), "Mark them with `reference`.")
-    training = all_genes = TrainingData.prepare(task, recipe.exclude)
-    if recipe.candidates:
-        training = all_genes.among([*recipe.candidates, *recipe.include])
+    alignment = Alignment.of(task)
+    all_genes = TrainingData.prepare(task := alignment.task, recipe.exclude)
+    training = _candidates(all_genes, recipe, alignment.disputed)
     adjustment, outcome = Adjustment.fit(training), training.outcome
     searched = training
     if adjustment:
         searched = replace(training, outcome=adjustment.residuals, values=adjustment.beyond(training.values))
     selection = _select(method, training, searched, recipe)
     size = max(recipe.size or selection.size, len(recipe.include))
+    selection = with_known_genes(selection, size, searched.outcome.basis, recipe.include)
     features, values = list(selection.features[:size]), selection.values[:, :size]
 
     held_out, gene_weight = None, 1.0
@@ -84,7 +90,28 @@ def fit_panel(task: Task, recipe: Recipe) -> Fit:
         if recipe.profile:
             profile = Profile.fit(all_genes, gene_names(features), all_genes.left_out(task))
     panel = Panel(features=features, adjusted_for=list(task.adjusted_for), model=model, profile=profile)
+    if profile and recipe.portable and (groups := _witnessed_groups(training, model, values)):
+        portability = Portability.fit(all_genes, groups, profile.genes, profile.landmarks)
+        panel = panel.model_copy(update={"portability": portability})
     return Fit(training, selection, panel, adjustment, gene_weight)
+
+
+def _candidates(training: TrainingData, recipe: Recipe, disputed: Sequence[str]) -> TrainingData:
+    """Return the genes to choose from: the user's candidates, less those that the studies dispute if enough remain."""
+    if recipe.candidates:
+        training = training.among([*recipe.candidates, *recipe.include])
+    agreed = set(training.names) - set(disputed) if disputed else ()
+    return training.among([*agreed, *recipe.include]) if len(agreed) >= recipe.ranking_length else training
+
+
+def _witnessed_groups(training: TrainingData, model: FinalModel, values: Floats) -> Groups | None:
+    """Return the classes or, for another outcome, the samples that the features score below and above the average."""
+    if training.outcome.class_labels is not None:
+        return training.groups
+    without_terms = np.pad(values, [(0, 0), (0, training.covariates.shape[1])], constant_values=np.nan)
+    labels = (model.scores(without_terms)[:, 0] > 0).astype(int)
+    names = np.array([f"{side} the training average" for side in ("below", "above")], object)
+    return Groups(names, labels) if np.bincount(labels, minlength=2).min() >= FEWEST_PATIENTS else None
 
 
 def _select(method: Method, training: TrainingData, searched: TrainingData, recipe: Recipe) -> Selection:

@@ -22,7 +22,7 @@ PANEL, GRAPH = "panel", "graph"
 
 def perturb_fold(task: Task, fold: Fold, fit: Fit, recipe: Recipe) -> pd.DataFrame:
     """One row for each experiment, step, order and held-out sample."""
-    x, groups = task.frame(fold.test), task.outcome.groups.of_samples[fold.test]
+    x, groups = fit.training.held_out(task, fold.test), task.outcome.groups.of_samples[fold.test]
     if task.outcome.class_labels is None:
         groups = np.full(len(x), "All patients", object)
     rng = np.random.default_rng(recipe.seed)

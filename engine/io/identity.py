@@ -82,7 +82,7 @@ def read_probe_map(path: Path) -> pd.Series:
 
 @cache
 def _bundled_probes() -> dict[Path, pd.Index]:
-    return {path: read_probe_map(path).index for path in sorted((BUNDLE / "platforms").glob("*.tsv"))}
+    return {path: read_probe_map(path).index for path in sorted((BUNDLE / "platforms").glob("*.tsv*"))}
 
 
 def _recognise_platform(ids: pd.Index) -> Path | None:

@@ -25,7 +25,8 @@ class Recipe:
     """Everything but the data that decides a fit and its evidence.
 
     `include` and `exclude` force genes in and out, by name, and `candidates` are the only others to choose from.
-    `gene_sets` are the user's own libraries. A panel needs its `profile` of the training samples only to make calls.
+    `gene_sets` are the user's own libraries. A panel needs its `profile` of the training samples only to make calls,
+    and must be `portable` only to learn another laboratory.
     """
 
     method: str
@@ -40,6 +41,7 @@ class Recipe:
     candidates: tuple[str, ...] = ()
     calibrate: bool = True
     profile: bool = True
+    portable: bool = True
     gene_sets: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     @property

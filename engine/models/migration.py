@@ -26,7 +26,10 @@ def migrated_panel(panel: Stored) -> Stored:
         panel = _renamed(panel)
         panel["model"] = {"kind": "classes"} | {name: panel.pop(name) for name in _MODEL}
         panel["features"] = [each | {"kind": "pair" if each["reference"] else "gene"} for each in panel["features"]]
-    return panel | {"format_version": 3}
+    if panel["format_version"] < 4 and (laboratory := panel.get("recalibration")):
+        slopes = dict.fromkeys(laboratory["offsets"], laboratory["slope"])
+        panel |= {"recalibration": laboratory | {"name": laboratory["cohort"], "slopes": slopes}}
+    return panel | {"format_version": 4}
 
 
 def _renamed(part: Stored) -> Stored:

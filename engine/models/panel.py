@@ -15,7 +15,9 @@ from markerloom.engine.core.limits import check_size
 from markerloom.engine.data.clinical import ClinicalColumn, term_ids, term_names
 from markerloom.engine.data.scale import Scale
 from markerloom.engine.io.text import read_errors
+from markerloom.engine.models.laboratory import Recalibration
 from markerloom.engine.models.migration import migrated_panel
+from markerloom.engine.models.portability import Portability
 from markerloom.engine.models.removal import Removal
 from markerloom.engine.models.suitability import Profile
 from markerloom.engine.outcomes.final_model import FinalModel
@@ -23,7 +25,7 @@ from markerloom.engine.outcomes.registry import OUTCOMES
 from markerloom.engine.outcomes.words import Words
 from markerloom.engine.preparation.features import Feature, feature_values, gene_names
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Origin(BaseModel, frozen=True, allow_inf_nan=False):
@@ -39,15 +41,6 @@ class Origin(BaseModel, frozen=True, allow_inf_nan=False):
     withheld: str
 
 
-class Recalibration(BaseModel, frozen=True, allow_inf_nan=False):
-    """Another laboratory's value x of a gene is read as slope * x + that gene's offset."""
-
-    cohort: str
-    samples: int
-    slope: float
-    offsets: dict[str, float]
-
-
 class Panel(BaseModel, frozen=True, allow_inf_nan=False):
     """A few features and the model that predicts from them. Only a panel with a `profile` can make calls."""
 
@@ -56,6 +49,7 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
     adjusted_for: list[ClinicalColumn] = []
     model: SerializeAsAny[FinalModel]
     profile: Profile | None = None
+    portability: Portability | None = None
     origin: Origin | None = None
     recalibration: Recalibration | None = None
 
@@ -80,6 +74,10 @@ class Panel(BaseModel, frozen=True, allow_inf_nan=False):
             marks, places = len(profile.landmarks), profile.reference.places if profile.reference else []
             if max(places, default=-1) >= marks or (profile.resemblance and not profile.resemblance.fits(marks)):
                 raise ValueError("The profile is of other landmarks.")
+            if self.portability and not self.portability.fits(genes + marks):
+                raise ValueError("The witnesses are of other genes.")
+        if self.recalibration and (vote := self.recalibration.vote):
+            shapes.append((vote.intercepts, (max(2, len(self.model.intercepts)),)))
         if any(np.shape(part) != shape for part, shape in shapes):
             raise ValueError("The parts of the panel do not fit together.")
         return self

@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
+from markerloom.engine.models.ranks import LEVELS, by_rank, mean_quantiles, quantiles_among
 
 FEWEST_GENES, FEWEST_PATIENTS = 100, 10
 MOST_AXES, PATIENTS_FOR_AN_AXIS = 20, 5
@@ -20,7 +21,7 @@ _MOST_SAMPLES, _PARTS = 400, 5
 _TAIL = 0.97
 # Where the training samples have no outliers, fewer of them need be given up.
 _LEAST_DEVIATIONS = 2.6
-_LEVELS = np.linspace(0, 1, 201)
+_LABORATORY_DEVIATIONS = 4
 
 UNLIKE = "its profile is unlike the training samples', as with another tissue or platform"
 FAR_OUT = "some of its genes lie far from the training samples', as with another tissue"
@@ -59,8 +60,7 @@ class Space:
 
         `values` holds the `present` genes only, which may be higher or lower than the genes as a whole.
         """
-        bias = np.quantile(self.means[present], _LEVELS) - np.quantile(self.means, _LEVELS)
-        return _by_rank(values, self.quantiles + bias)
+        return by_rank(values, quantiles_among(self.quantiles, self.means, self.means[present]))
 
     def outlier_scores(self, mapped: Floats, present: Flags) -> Floats:
         """Samples by three measures: the distance from the axes, genes above their range, and the distance within."""
@@ -80,6 +80,11 @@ class LeftOutKind(BaseModel, frozen=True, allow_inf_nan=False):
     name: str
     weights: list[float]
     limit: float
+
+    def along(self, space: Space, mapped: Floats, present: Flags) -> Floats:
+        """Return how far these samples lie in the kind's direction, as if they had all the genes."""
+        weights, scores = np.array(self.weights), (mapped - space.means[present]) / space.scales[present]
+        return scores @ weights[present] * (weights @ weights) / max(np.square(weights[present]).sum(), 1e-12)
 
 
 class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
@@ -104,8 +109,8 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
         count, everything = int(patients.max()) + 1, np.ones(values.shape[1], bool)
         if values.shape[1] < FEWEST_GENES or count < FEWEST_PATIENTS:
             return None
-        quantiles = np.interp(_LEVELS, np.linspace(0, 1, values.shape[1]), np.sort(values, axis=1).mean(axis=0))
-        mapped, parts = _by_rank(values, quantiles), patients % _PARTS
+        quantiles = mean_quantiles(values)
+        mapped, parts = by_rank(values, quantiles), patients % _PARTS
         held_out = np.vstack(
             [
                 Space.fit(mapped[parts != part], quantiles, count).outlier_scores(mapped[parts == part], everything)
@@ -142,13 +147,16 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
         by_gene = [self.means, self.scales, self.highs, self.residual_scales, *self.axes]
         return (
             all(len(part) == genes for part in [*by_gene, *(kind.weights for kind in self.left_out)])
-            and (len(self.quantiles), len(self.axis_scales)) == (len(_LEVELS), len(self.axes))
+            and (len(self.quantiles), len(self.axis_scales)) == (len(LEVELS), len(self.axes))
             and len(self.centres) == len(self.margins) == len(_FAULTS)
             and min(*self.scales, *self.residual_scales, *self.axis_scales) > 0
         )
 
-    def faults(self, values: Floats) -> Texts:
-        """For each sample's landmarks, which may have gaps, why it is not of the training kind; else nothing."""
+    def faults(self, values: Floats, alone: bool) -> Texts:
+        """Say of each sample's landmarks, which may have gaps, why it is not of the training kind; else nothing.
+
+        Unless each is judged `alone`, the limits are stricter in a file with many outliers.
+        """
         faults, space = np.full(len(values), "", object), self._space()
         farthest = np.zeros(len(values))
         for rows, present, mapped in _by_genes_present(space, values):
@@ -157,22 +165,28 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
             excess = (space.outlier_scores(mapped, present) - self.centres) / room
             farthest[rows] = _joint(excess).max(axis=1)
             faults[rows] = np.where(farthest[rows] > 1, _FAULTS[excess.argmax(axis=1)], "")
-            scores = (mapped - space.means[present]) / space.scales[present]
             for kind in self.left_out:
-                weights = np.array(kind.weights)
-                along = scores @ weights[present] * (weights @ weights) / max(np.square(weights[present]).sum(), 1e-12)
-                faults[rows[along > kind.limit]] = f"it resembles samples that the run left out ({kind.name})"
-        if (farthest > 1).sum() >= max(_MANY_OUTLIERS, _SHARE_OF_OUTLIERS * len(values)):
+                resembles = kind.along(space, mapped, present) > kind.limit
+                faults[rows[resembles]] = f"it resembles samples that the run left out ({kind.name})"
+        if not alone and (farthest > 1).sum() >= max(_MANY_OUTLIERS, _SHARE_OF_OUTLIERS * len(values)):
             faults[(faults == "") & (farthest > _MARGIN_AMONG_OUTLIERS)] = AMONG_OUTLIERS
         return faults
 
-    def allowing(self, values: Floats, room: float) -> Resemblance:
-        """Return a copy whose limits take these samples, from another laboratory, as usual ones."""
+    def for_laboratory(self, values: Floats, room: float) -> Resemblance:
+        """Return a copy whose limits take these samples as usual ones, and have at least `room` times the margins."""
         space = self._space()
-        measures = [space.outlier_scores(mapped, present) for _, present, mapped in _by_genes_present(space, values)]
-        centres = np.median(np.vstack(measures), axis=0).clip(self.centres) if measures else np.array(self.centres)
+        if not (parts := [(mapped, present) for _, present, mapped in _by_genes_present(space, values)]):
+            return self
+        measures = np.vstack([space.outlier_scores(*part) for part in parts])
+        centres = np.median(measures, axis=0).clip(self.centres)
         margins = room * np.array(self.margins) * centres / np.maximum(self.centres, 1e-6)
-        return self.model_copy(update={"centres": centres.tolist(), "margins": margins.clip(self.margins).tolist()})
+        margins = np.maximum(margins, _robust_limit(measures) - centres)
+        margins *= np.quantile(_joint((measures - centres) / margins), _TAIL, axis=0).clip(1)
+        kinds = []
+        for kind in self.left_out:
+            along = np.concatenate([kind.along(space, *part) for part in parts])
+            kinds.append(kind.model_copy(update={"limit": max(kind.limit, float(_robust_limit(along)))}))
+        return self.model_copy(update={"centres": centres.tolist(), "margins": margins.tolist(), "left_out": kinds})
 
     def _space(self) -> Space:
         return Space(*(np.array(getattr(self, part.name)) for part in fields(Space)))
@@ -185,6 +199,11 @@ def _joint(excess: Floats) -> Floats:
     """
     both = np.hypot(*excess[:, :2].clip(0).T)
     return np.column_stack([both, both, excess[:, 2]])
+
+
+def _robust_limit(values: Floats) -> Floats:
+    centres = np.median(values, axis=0)
+    return centres + _LABORATORY_DEVIATIONS * 1.4826 * np.median(np.abs(values - centres), axis=0)
 
 
 def _size(values: Floats) -> Floats:
@@ -201,7 +220,7 @@ def _by_genes_present(space: Space, values: Floats) -> Iterator[tuple[Ints, Flag
 
 
 def _ranked(kinds: Mapping[str, Floats], quantiles: Floats) -> list[Floats]:
-    return [_by_rank(values[:: 1 + (len(values) - 1) // _MOST_SAMPLES], quantiles) for values in kinds.values()]
+    return [by_rank(values[:: 1 + (len(values) - 1) // _MOST_SAMPLES], quantiles) for values in kinds.values()]
 
 
 def _told_apart(name: str, own: Floats, other: Floats, spared: float) -> LeftOutKind | None:
@@ -216,11 +235,6 @@ def _told_apart(name: str, own: Floats, other: Floats, spared: float) -> LeftOut
     if (left_out[is_other] > limit).mean() < 0.5:
         return None
     return LeftOutKind(name=name, weights=(duals @ x).round(7).tolist(), limit=limit)
-
-
-def _by_rank(values: Floats, quantiles: Floats) -> Floats:
-    ranks = pd.DataFrame(values).rank(axis="columns").to_numpy()
-    return np.interp((ranks - 1) / (values.shape[1] - 1), _LEVELS, quantiles).astype(np.float32)
 
 
 def _between_rows(ordered: Floats, level: float) -> Floats:

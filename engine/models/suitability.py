@@ -87,23 +87,35 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
     def reference_genes(self) -> list[str]:
         return [self.landmarks[place].name for place in self.reference.places] if self.reference else []
 
-    def widened(self, room: float, landmarks: Floats) -> Profile:
-        """Return a copy with `room` times the limits, for the laboratory whose samples have these `landmarks`."""
+    def for_laboratory(self, values: Floats, landmarks: Floats) -> Profile:
+        """Return a copy whose limits fit a laboratory, from its samples' genes and landmarks on the training scale."""
+        # Its slopes and offsets are uncertain, and it may yet bring classes that these samples lack.
+        room, limits = 1.5 * (1 + 1 / len(values)), {}
+        usual = _profile_statistics(landmarks, training_means(self.landmarks), np.array(self.landmark_scales))
+        for name, (centre, margin) in self.limits.items():
+            if usual[name].count() > 1:
+                centre, own_margin = _limits(usual[name].dropna().to_numpy())
+                margin = max(margin, own_margin / room)
+            limits[name] = centre, room * margin
+        distances = [self._distances(row)[0].min() / present for row in values if (present := np.isfinite(row).sum())]
         return self.model_copy(
             update={
-                "limits": {name: (centre, room * margin) for name, (centre, margin) in self.limits.items()},
-                "distance_limit": room * self.distance_limit,
+                "limits": limits,
+                "distance_limit": room * max(self.distance_limit, np.quantile(distances, 0.9)),
                 "reference": self.reference and self.reference.widened(room),
-                "resemblance": self.resemblance and self.resemblance.allowing(landmarks, room),
+                "resemblance": self.resemblance and self.resemblance.for_laboratory(landmarks, room),
             }
         )
 
-    def examine(self, landmarks: Floats) -> tuple[Floats, Texts]:
-        """Each sample's offset from the training level, missing where nothing shows it, and why it is unsuitable."""
+    def examine(self, landmarks: Floats, alone: bool) -> tuple[Floats, Texts]:
+        """Return each sample's offset from the training level, missing where nothing shows it, and any fault.
+
+        Unless each is judged `alone`, the limits are stricter in a file with many outliers.
+        """
         means = training_means(self.landmarks)
         statistics = _profile_statistics(landmarks, means, np.array(self.landmark_scales))
         levels = statistics["level"].to_numpy()
-        faults = self.resemblance.faults(landmarks) if self.resemblance else np.full(len(landmarks), "", object)
+        faults = self.resemblance.faults(landmarks, alone) if self.resemblance else np.full(len(landmarks), "", object)
         for name, (centre, margin) in reversed(self.limits.items()):
             if name in _PROFILE_FAULTS:
                 excess = statistics[name] - centre
@@ -125,9 +137,7 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         # Tools fill in zeros for genes that they could not measure.
         if present.sum() > 2 and not values[present].any():
             return "all its panel genes are zero"
-        precision = np.linalg.inv(np.array(self.covariance)[np.ix_(present, present)])
-        offsets = (values - np.array(self.class_means))[:, present]
-        distances = np.einsum("cg,gh,ch->c", offsets, precision, offsets)
+        distances, offsets, precision = self._distances(values)
         room = ROOM_FOR_OWN_KIND if shows_kind and self.resemblance else 1
         if distances.min() > room * self.distance_limit * present.sum():
             return "its panel genes lie outside the range of every class"
@@ -137,6 +147,13 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         if not shows_scale and shifted[call] - np.delete(shifted, call).min() > SHIFT_EVIDENCE:
             return "it also fits another class on a shifted scale"
         return ""
+
+    def _distances(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return a sample's squared distance and offsets from each class, and the precision of the genes it has."""
+        present = ~np.isnan(values)
+        precision = np.linalg.inv(np.array(self.covariance)[np.ix_(present, present)])
+        offsets = (values - np.array(self.class_means))[:, present]
+        return np.einsum("cg,gh,ch->c", offsets, precision, offsets), offsets, precision
 
 
 def _other_genes(training: TrainingData, own: Ints) -> Ints:

@@ -32,6 +32,9 @@ class Regression(FinalModel, frozen=True):
     def link(self, scores: Floats) -> Floats:
         return self.mean + self.scale * scores
 
+    def with_level_error(self, error: float) -> Self:
+        return self.model_copy(update={"error": float(np.hypot(self.error, self.scale * error))})
+
     def agrees(self, predictions: Floats, others: Floats) -> Flags:
         return super().agrees(predictions / self.scale, others / self.scale)
 

@@ -97,6 +97,10 @@ class FinalModel(BaseModel, frozen=True, allow_inf_nan=False):
     def predict(self, values: Floats) -> Floats:
         return self.link(self.scores(values))
 
+    def with_level_error(self, error: float) -> Self:
+        """Return the model with wider intervals, for scores that may all be off by this standard error."""
+        return self
+
     def calls(self, predictions: Floats) -> Texts:
         """Return what each sample is called, if it is suitable."""
         return np.full(len(predictions), "estimated", object)

@@ -14,3 +14,8 @@ class External(BaseModel):
     called: float
     accuracy_of_calls: float | None
     metrics: dict[str, Any] = {}
+
+    @property
+    def wrong(self) -> float:
+        """The share of all samples that got a wrong class."""
+        return 0 if self.accuracy_of_calls is None else self.called * (1 - self.accuracy_of_calls)

@@ -1,7 +1,7 @@
 """Scoring another cohort with a frozen panel, and validating on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -25,6 +25,7 @@ from markerloom.engine.outcomes.continuous import Continuous
 from markerloom.engine.outcomes.registry import OUTCOMES, read_outcome
 from markerloom.engine.outcomes.survival.outcome import Survival
 from markerloom.engine.outcomes.words import NO_CALL
+from markerloom.engine.prediction.advice import Advice, advice_on
 from markerloom.engine.prediction.calls import Calls, call_samples
 from markerloom.engine.prediction.external import External
 
@@ -38,6 +39,7 @@ class ScoredCohort:
     external: External | None
     tables: dict[str, pd.DataFrame]
     training_samples: list[str]
+    advice: Advice | None
 
 
 def read_for(panel: Panel, source: Source) -> Cohort:
@@ -46,7 +48,10 @@ def read_for(panel: Panel, source: Source) -> Cohort:
     Unlogged values get the transform that the training samples got, which a few genes alone could not reveal.
     """
     usual = panel.origin.scale if panel.origin else None
-    return read_cohort(source.expression, source.samples, source.platform, scale=source.scale, scale_if_unlogged=usual)
+    cohort = read_cohort(
+        source.expression, source.samples, source.platform, scale=source.scale, scale_if_unlogged=usual
+    )
+    return replace(cohort, name=source.name or cohort.name)
 
 
 def score_cohort(
@@ -62,17 +67,17 @@ def score_cohort(
         )
     covariates = encode_columns(panel.adjusted_for, cohort.samples)
     calls = call_samples(panel, cohort.expression, cohort.genes, source.scale is not None, covariates)
-    trained = recognise(cohort) if recognise else []
+    trained, advice = recognise(cohort) if recognise else [], advice_on(panel, cohort, calls)
     if design is None or not (design.label or design.time or design.event):
-        return ScoredCohort(cohort, calls, None, {}, trained)
+        return ScoredCohort(cohort, calls, None, {}, trained, advice)
     outcome, table = _known_outcome(panel, cohort, design), calls.table
     for name, values in outcome.known_columns().items():
         table.insert(1, name, values)
     used = outcome.known & ~np.isnan(calls.predictions).any(axis=1) & ~cohort.expression.index.isin(trained)
     parts = [(unseen := outcome[used], calls.predictions[used])]
     if used.sum() < 2 or np.isnan(score := unseen.score(calls.predictions[used])):
-        if trained:
-            return ScoredCohort(cohort, calls, None, {}, trained)
+        if trained or advice:
+            return ScoredCohort(cohort, calls, None, {}, trained, advice)
         raise InputError(f"Validation needs scored samples of at least two different {panel.words.values}.")
     called, is_of_classes = table[used & (table["call"] != NO_CALL)], outcome.class_labels is not None
     external = External(
@@ -87,7 +92,7 @@ def score_cohort(
     if design.time and (follow_up := follow_up_of(outcome, cohort.samples, design)) is not None:
         curves = survival_table(follow_up.join(called.set_index("sample")["call"], how="inner"))
         tables |= {} if curves is None else {"survival": curves}
-    return ScoredCohort(cohort, calls, external, tables, trained)
+    return ScoredCohort(cohort, calls, external, tables, trained, advice)
 
 
 def _known_outcome(panel: Panel, cohort: Cohort, design: Design) -> Outcome:

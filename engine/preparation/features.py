@@ -84,6 +84,23 @@ def training_means(genes: Sequence[Gene]) -> Floats:
     return np.array([gene.mean for gene in genes], np.float32)
 
 
+def match_genes(x: pd.DataFrame, symbols: pd.Series, genes: Sequence[Gene]) -> Floats:
+    """Each gene's values by its own column, else by symbol, else missing. Of several probes, each sample's highest."""
+    names = symbols.reindex(x.columns).to_numpy(object, na_value=None)
+    own = x.columns.get_indexer([gene.column for gene in genes]) if genes else []
+    wanted, probes = {gene.name for gene in genes}, dict[str, list[int]]()
+    for position, name in enumerate(names):
+        if name in wanted:
+            probes.setdefault(name, []).append(position)
+    source, values = x.to_numpy(), np.full((len(x), len(genes)), np.nan)
+    for index, (gene, position) in enumerate(zip(genes, own, strict=True)):
+        # Another platform may use the same id for another gene.
+        is_own = position >= 0 and (names[position] in (None, gene.name) or gene.name == gene.column)
+        if columns := [position] if is_own else probes.get(gene.name):
+            values[:, index] = np.fmax.reduce(source[:, columns], axis=1)
+    return values
+
+
 def gene_values(x: pd.DataFrame, genes: Sequence[Gene]) -> Floats:
     """These genes' columns of `x`, with gaps filled by the training means."""
     positions = x.columns.get_indexer([gene.column for gene in genes])

@@ -9,11 +9,15 @@ import pandas as pd
 
 from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.core.errors import InputError
+from markerloom.engine.data.clinical import with_covariates
 from markerloom.engine.design.task import Task
+from markerloom.engine.knowledge.genes import gene_descriptions
 from markerloom.engine.outcomes.base import UNKNOWN, Groups, Outcome
+from markerloom.engine.preparation.alignment import fit_maps
 from markerloom.engine.preparation.features import Feature, Gene, GeneFeature
 
 MAX_MISSING_SHARE = 0.5
+_ENOUGH_NAMED = 1000
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,18 @@ class TrainingData:
             for kind in sorted(set(task.kinds) - {""})
         }
 
+    def held_out(self, task: Task, rows: Ints) -> pd.DataFrame:
+        """Return a fold's samples as its models expect them.
+
+        A held-out study is given the training samples' means and spreads, which takes none of its outcomes.
+        """
+        if task.studies is None:
+            return task.frame(rows)
+        values = task.values[np.ix_(rows, task.columns.get_indexer(self.columns))]
+        slopes, offsets = fit_maps(values, self.means, self.scales)
+        x = pd.DataFrame((slopes * values + offsets).astype(np.float32), columns=self.columns)
+        return with_covariates(x, task.adjusted_for, task.covariates[rows])
+
     @property
     def groups(self) -> Groups:
         return self.outcome.groups
@@ -108,6 +124,11 @@ class TrainingData:
         wanted = np.array(names, object)
         found = self.names.searchsorted(wanted).clip(max=len(self.names) - 1)
         return found[self.names[found] == wanted]
+
+    def portable_genes(self) -> Ints:
+        """Return the columns whose symbol other platforms would know, or all where few have one."""
+        named = np.flatnonzero(np.fromiter(map(gene_descriptions().__contains__, self.names), bool))
+        return named if len(named) >= min(_ENOUGH_NAMED, len(self.names) / 4) else np.arange(len(self.names))
 
     def gene(self, index: int) -> Gene:
         return Gene(name=self.names[index], column=self.columns[index], mean=float(self.means[index]))

@@ -80,7 +80,7 @@ def _summarise(
         by_fold["Adjusted columns alone"] = np.array([result.score for result in clinical])
     if study.clinical is not None:
         by_fold["Clinical columns"] = baselines.clinical_scores(task, folds, study.clinical)
-    folds_each = len(folds) // request.repeats
+    folds_each = study.folds_in_a_repeat
     tables = {
         "scores": _score_table(task, contenders, by_fold, folds_each),
         "differences": _difference_table(by_fold, folds_each),

@@ -87,6 +87,21 @@ def adjustment_sentence(summary: Summary) -> str:
     )
 
 
+def _validation_sentence(summary: Summary) -> str:
+    scores, seed = summary.validation, summary.request.seed
+    if (studies := summary.cohort.studies) is None:
+        return (
+            f"Every fitted step was repeated inside {scores.folds}-fold cross-validation, stratified by "
+            f"{summary.words.strata} and grouped by patient (repeats: {scores.repeats}; seed {seed})."
+        )
+    return (
+        f"The studies {joined([f'{name} ({size} samples)' for name, size in studies.sizes.items()])} were matched by "
+        f"gene and put on the scale of {studies.anchor}, and genes whose effects disagreed between them were set "
+        f"aside. Every fitted step was repeated with each study held out in turn, and rescaled without its outcomes "
+        f"(seed {seed})."
+    )
+
+
 def methods_paragraph(summary: Summary) -> str:
     request, cohort, scores, method = summary.request, summary.cohort, summary.validation, METHODS[summary.method]
     settings = ", ".join(f"{name} = {value}" for name, value in request.settings.items())
@@ -105,8 +120,7 @@ def methods_paragraph(summary: Summary) -> str:
         if request.prespecified and (request.include or request.candidates)
         else "",
         f"{', '.join(request.exclude)} were kept out of it." if request.exclude else "",
-        f"Every fitted step was repeated inside {scores.folds}-fold cross-validation, stratified by {words.strata} "
-        f"and grouped by patient (repeats: {scores.repeats}; seed {request.seed}).",
+        _validation_sentence(summary),
         f"The mean {words.score} was {scores.score:.3f} (95% interval {low:.2f} to {high:.2f}, "
         f"allowing for refitting [1]) and the stability of the selection {scores.stability:.2f} [2].",
         adjustment_sentence(summary),

@@ -19,6 +19,7 @@ from markerloom.engine.explain.perturbation import perturb_fold, perturbation_ta
 from markerloom.engine.io.source import Source
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.models.panel import Origin, Panel
+from markerloom.engine.preparation.alignment import Alignment
 from markerloom.engine.runs.folder import PANEL_FILE, Run, write_run, write_verdict
 from markerloom.engine.runs.held_out import Tables, fold_tables, patient_tables
 from markerloom.engine.runs.progress import FITTING, JUDGING, READING, VALIDATING, Progress, Tracker
@@ -56,7 +57,7 @@ def execute(
     with open_study(request, [request.method], out, read) as study:
         shuffles = FEWEST_SHUFFLES if request.permutations is None else request.permutations
         tracker.device = study.provenance.device
-        tracker.expected = len(study.folds) + 1 + shuffles * len(study.folds) // request.repeats
+        tracker.expected = len(study.folds) + 1 + shuffles * study.folds_in_a_repeat
         if study.has_results:
             summary, panel = Run(out).summary, Panel.load(out / PANEL_FILE)
         else:
@@ -120,7 +121,7 @@ def _compute(study: Study, tracker: Tracker) -> tuple[list[FoldResult], Panel, T
     tables |= task.outcome.tables([(result.outcome, result.predictions) for result in results])
     tables |= patient_tables(study, list(filter(None, held_out)))
     tables |= {
-        "folds": curves.fold_table(results),
+        "folds": curves.fold_table(task, results),
         "sizes": curves.mean_size_scores(sizes),
         "perturbation": perturbation_table(perturbed),
     }
@@ -133,7 +134,7 @@ def _examine_fold(task: Task, fold: Fold, recipe: Recipe) -> tuple[FoldResult, p
     The first repeat also makes the calls that each patient of the cohort is shown with.
     """
     makes_calls = fold.repeat == 0
-    fit = fit_fold(task, fold, replace(recipe, profile=makes_calls))
+    fit = fit_fold(task, fold, replace(recipe, profile=makes_calls, portable=task.studies is not None))
     return (
         score_fold(task, fold, fit),
         curves.size_scores(task, fold, fit),
@@ -159,7 +160,7 @@ def _panel_json(panel: Panel, summary: Summary) -> str:
 
 def _final_fit(task: Task, recipe: Recipe) -> tuple[Panel, Tables, list[ChartNote]]:
     fit = fit_panel(task, recipe)
-    return fit.panel, *explain(task, fit, recipe)
+    return fit.panel, *explain(Alignment.of(task).task, fit, recipe)
 
 
 def _judge(study: Study, validation: Validation, panel: Panel, tracker: Tracker) -> Verdict:

@@ -19,7 +19,7 @@ from markerloom.engine.data.cohort import Cohort
 from markerloom.engine.design.annotations import suggested_reference
 from markerloom.engine.design.building import build_task, clinical_table, only_outcome
 from markerloom.engine.design.confounders import find_confounders
-from markerloom.engine.design.folds import Fold, draw_folds
+from markerloom.engine.design.folds import Fold, validation_folds
 from markerloom.engine.design.strata import Strata
 from markerloom.engine.design.task import Task
 from markerloom.engine.explain.survival import follow_up_of, suggested_follow_up
@@ -32,11 +32,12 @@ from markerloom.engine.knowledge.paths import DEMO, DEMO_LABEL
 from markerloom.engine.methods.base import Recipe
 from markerloom.engine.methods.registry import Method, find_method
 from markerloom.engine.outcomes.continuous import Continuous, is_continuous
+from markerloom.engine.preparation.alignment import Alignment
 from markerloom.engine.preparation.training_data import TrainingData
 from markerloom.engine.runs.folder import awaits_verdict
 from markerloom.engine.runs.journal import Journal, journal_for
 from markerloom.engine.runs.request import Request
-from markerloom.engine.runs.summary import CohortNote, Provenance
+from markerloom.engine.runs.summary import CohortNote, Provenance, Studies
 
 PACKAGES = ("markerloom", "numpy", "pandas", "scipy", "scikit-learn", "torch", "torch-geometric", "gseapy")
 # A fit holds its training part, a prepared copy and a standardised one.
@@ -60,6 +61,10 @@ class Study:
     has_results: bool
 
     @property
+    def folds_in_a_repeat(self) -> int:
+        return sum(fold.repeat == 0 for fold in self.folds)
+
+    @property
     def request(self) -> Request:
         return self.provenance.request
 
@@ -76,7 +81,7 @@ def open_study(request: Request, methods: Sequence[str], out: Path, read: Reader
         task = build_task(cohort, request)
         _check_censoring(cohort, task, request)
         confounders = find_confounders(cohort, task, request)
-        folds = draw_folds(task, request.folds, request.repeats, request.seed)
+        folds = validation_folds(task, request.folds, request.repeats, request.seed)
         for method in methods:
             _check_reference(cohort, task, folds, request, find_method(method))
         recipe = _recipe(request, task, cohort)
@@ -178,9 +183,15 @@ def _torch_device(requested: str) -> str:
     return describe_device(requested)
 
 
+def _studies(task: Task, column: str) -> Studies:
+    sizes = pd.Series(np.asarray(task.studies)[task.labelled]).value_counts().sort_index()
+    return Studies(column=column, sizes=sizes.to_dict(), anchor=str(Alignment.of(task).anchor))
+
+
 def _describe(cohort: Cohort, task: Task, request: Request, confounders: Sequence[Strata]) -> CohortNote:
     files = {"network": request.network, "candidates": request.candidates} | library_files(request.gene_sets)
-    factors = [name for strata in confounders for name in strata.associated]
+    # A held-out study is scored within itself, so the differences between studies cannot raise the score.
+    factors = [name for strata in confounders for name in strata.associated if name != f"'{task.study_column}'"]
     groups = task.outcome.groups
     return CohortNote(
         name=cohort.name,
@@ -191,5 +202,6 @@ def _describe(cohort: Cohort, task: Task, request: Request, confounders: Sequenc
         scale=cohort.scale,
         repairs=cohort.repairs,
         warnings=[f"The outcome goes with {joined(factors)}, so the scores may be too high."] if factors else [],
+        studies=None if task.study_column is None else _studies(task, task.study_column),
         checksums=request.source.checksums() | {role: checksum(Path(file)) for role, file in files.items() if file},
     )

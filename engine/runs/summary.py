@@ -15,7 +15,15 @@ from markerloom.engine.outcomes.words import Words
 from markerloom.engine.runs.request import Request
 from markerloom.engine.validation.findings import Validation, Verdict, with_score_called
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+
+
+class Studies(BaseModel):
+    """The pooled studies' sizes, by their names in the `column`. The panel is on the scale of the `anchor`."""
+
+    column: str
+    sizes: dict[str, int]
+    anchor: str
 
 
 class CohortNote(BaseModel):
@@ -29,6 +37,7 @@ class CohortNote(BaseModel):
     scale: Scale
     repairs: list[str]
     warnings: list[str] = []
+    studies: Studies | None = None
     checksums: dict[str, str]
 
     @property

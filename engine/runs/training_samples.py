@@ -18,6 +18,7 @@ from markerloom.engine.runs.folder import PANEL_FILE, Run
 _FALSE_MATCHES = 1e-5
 # In standard deviations, which is more than rounding a file's values does.
 _ROUNDING = 0.05
+_FEWEST_TO_CORRELATE, _SAME_SAMPLES = 8, 0.98
 
 
 def run_beside(panel_file: Path, panel: Panel) -> Run | None:
@@ -39,7 +40,7 @@ def own_levels(run: Run, panel: Panel, cohort: Cohort) -> pd.DataFrame:
 
 def training_samples(run: Run, panel: Panel, cohort: Cohort) -> list[str]:
     """Name the samples whose levels are a training sample's, under any id. With few genes, the id must match too."""
-    levels = own_levels(run, panel, cohort)
+    levels = own_levels(run, panel.model_copy(update={"recalibration": None}), cohort)
     known = run.table("own_levels").set_index("sample").loc[:, levels.notna().any().to_numpy()]
     levels = levels.dropna(axis="columns", how="all")
     if not (genes := levels.shape[1]):
@@ -51,6 +52,11 @@ def training_samples(run: Run, panel: Panel, cohort: Cohort) -> list[str]:
     is_copy = (nearest < min(0.3, _FALSE_MATCHES ** (1 / genes)) * np.median(apart)) & (second > 2 * nearest + 0.01)
     namesakes = known.index.get_indexer(levels.index)
     is_namesake = (namesakes >= 0) & (distances[np.arange(len(levels)), namesakes] < _ROUNDING)
+    # A pooled study's levels were rescaled for training, which leaves each gene's correlation whole.
+    if (named := namesakes >= 0).sum() >= _FEWEST_TO_CORRELATE:
+        own, kept = (pd.DataFrame(each.to_numpy()) for each in (levels[named], known.iloc[namesakes[named]]))
+        varies = (own.std() > 0) & (kept.std() > 0)
+        is_namesake |= named & (own.loc[:, varies].corrwith(kept.loc[:, varies]).median() > _SAME_SAMPLES)
     return levels.index[is_copy | is_namesake].tolist()
 
 

@@ -13,6 +13,7 @@ from markerloom.engine.design.folds import Fold
 from markerloom.engine.design.task import Task
 from markerloom.engine.discovery.adjustment import Adjustment
 from markerloom.engine.discovery.fitting import panel_model
+from markerloom.engine.preparation.alignment import Alignment
 from markerloom.engine.preparation.features import gene_values
 from markerloom.engine.preparation.training_data import TrainingData
 
@@ -28,8 +29,8 @@ def random_panel_scores(task: Task, folds: Sequence[Fold], size: int, seed: int)
     scores = []
     for fold in folds:
         unseen = task.outcome[fold.test]
-        training, held_out = TrainingData.prepare(task.subset(fold.train)), task.frame(fold.test)
-        adjustment = Adjustment.fit(training)
+        training = TrainingData.prepare(Alignment.of(task.subset(fold.train)).task)
+        held_out, adjustment = training.held_out(task, fold.test), Adjustment.fit(training)
         for preference in preferences[:, genes.get_indexer(training.names)]:
             chosen = np.argpartition(preference, min(size, len(preference)) - 1)[:size]
             model = panel_model(training, training.values[:, chosen], adjustment)

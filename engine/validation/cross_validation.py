@@ -54,7 +54,7 @@ def fit_fold(task: Task, fold: Fold, recipe: Recipe) -> Fit:
 
 
 def score_fold(task: Task, fold: Fold, fit: Fit) -> FoldResult:
-    held_out, graph_model = task.frame(fold.test), fit.selection.graph_model
+    held_out, graph_model = fit.training.held_out(task, fold.test), fit.selection.graph_model
     clinical = genes = None
     if fit.adjustment:
         (values, terms), taught = (

@@ -20,7 +20,7 @@ def size_scores(task: Task, fold: Fold, fit: Fit, with_rivals: bool = True) -> p
     sizes = sorted({size for size in SIZES if size <= len(fit.selection.features)} | {len(fit.panel.features)})
     scaler, taught, rows = StandardScaler(), fit.training.outcome, []
     train = scaler.fit_transform(fit.selection.values[:, : sizes[-1]].astype(np.float64))
-    values = feature_values(task.frame(fold.test), fit.selection.features[: sizes[-1]])
+    values = feature_values(fit.training.held_out(task, fold.test), fit.selection.features[: sizes[-1]])
     test = scaler.transform(values)
     for size in sizes:
         inputs = np.hstack([values[:, :size], task.covariates[fold.test]])
@@ -36,7 +36,12 @@ def mean_size_scores(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return grouped.mean()[grouped.size() == len(tables)].reset_index()
 
 
-def fold_table(results: Sequence[FoldResult]) -> pd.DataFrame:
+def fold_table(task: Task, results: Sequence[FoldResult]) -> pd.DataFrame:
+    """Return a row for each fold. A held-out study also has its name and its own 95% interval."""
     key = results[0].outcome.words.key
     rows = [(r.fold.repeat + 1, len(r.outcome), r.score, r.graph_score, ", ".join(r.panel)) for r in results]
-    return pd.DataFrame(rows, columns=["repeat", "held_out", key, f"graph_{key}", "panel"])
+    table = pd.DataFrame(rows, columns=["repeat", "held_out", key, f"graph_{key}", "panel"])
+    if task.studies is not None:
+        table["study"] = [task.studies[result.fold.test[0]] for result in results]
+        table[["low", "high"]] = [r.outcome.interval(r.score, r.outcome.sizes()) for r in results]
+    return table

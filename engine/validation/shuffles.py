@@ -7,7 +7,7 @@ from itertools import islice
 
 from markerloom.engine.core.arrays import Ints
 from markerloom.engine.core.parallel import Pool
-from markerloom.engine.design.folds import Fold, draw_folds
+from markerloom.engine.design.folds import Fold, validation_folds
 from markerloom.engine.design.strata import Strata, relabelled
 from markerloom.engine.design.task import Task
 from markerloom.engine.methods.base import Recipe
@@ -73,7 +73,7 @@ def shuffle_test(
 
     def calls() -> Iterator[partial[tuple[bool, FoldResult]]]:
         for donors in islice(strata.shuffles(recipe.seed), planned):
-            folds = draw_folds(relabelled(task, donors), fold_count, seed=recipe.seed)
+            folds = validation_folds(relabelled(task, donors), fold_count, seed=recipe.seed)
             for fold in folds:
                 yield partial(_shuffled_fold, task, donors, fold, recipe, fold is folds[-1])
 

@@ -25,6 +25,7 @@ from markerloom.engine.design.quality import associations, sample_quality
 from markerloom.engine.io.source import Source
 from markerloom.engine.io.text import read_errors
 from markerloom.engine.knowledge.paths import DEMO
+from markerloom.engine.knowledge.tissues import Tissues, tissues_of
 
 _OVERVIEW_FILE = "cohort.json"
 _PARSED = f"parsed-{version('markerloom')}"
@@ -33,9 +34,9 @@ _PREVIEW_SAMPLES, _PREVIEW_FEATURES = 4, 6
 
 
 class Overview(BaseModel):
-    """`files` holds paths inside the cohort's folder, by role."""
+    """`files` holds paths inside the cohort's folder, by role. A pooled cohort names each sample's study."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 4] = 4
     name: str
     files: dict[str, str]
     scale: Scale
@@ -44,6 +45,8 @@ class Overview(BaseModel):
     genes: int
     repairs: list[str]
     variance_shares: list[float]
+    tissues: Tissues | None = None
+    is_pooled: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,14 @@ class StoredCohort:
     @cached_property
     def samples(self) -> pd.DataFrame:
         return self.table("samples").set_axis(self.table("quality")["sample"]).iloc[:, 1:]
+
+    @cached_property
+    def tissues(self) -> Tissues | None:
+        """How its genes score each tissue, which format 1 did not store."""
+        if self.overview.format_version > 1:
+            return self.overview.tissues
+        cohort = self.read()
+        return tissues_of(cohort.expression, cohort.genes)
 
     def table(self, name: str) -> pd.DataFrame:
         return read_stored_table(self.folder, name)
@@ -93,7 +104,7 @@ def read_source(source: Source) -> Cohort:
     return source.read()
 
 
-def import_cohort(source: Source) -> StoredCohort:
+def import_cohort(source: Source, is_pooled: bool = False) -> StoredCohort:
     """Store a cohort. The same files give the same id, so importing twice stores once."""
     cohort = source.read()
     check_memory(8 * cohort.expression.size + 12 * len(cohort.expression) ** 2, f"checking {cohort.name}")
@@ -104,9 +115,8 @@ def import_cohort(source: Source) -> StoredCohort:
         if not _is_whole(folder, checksums):
             remove_drafts(folder)
             with new_folder(folder) as draft:
-                _write(
-                    cohort, {} if is_demo else source.model_dump(exclude={"scale", "name"}, exclude_none=True), draft
-                )
+                originals = source.model_dump(exclude={"scale", "name"}, exclude_none=True)
+                _write(cohort, {} if is_demo else originals, draft, is_pooled)
                 # A damaged copy is replaced. Its id shows that these are the very files that it held.
                 remove_folder(folder)
     return _load(folder)
@@ -145,7 +155,7 @@ def _described(folder: Path, overview: bytes) -> StoredCohort:
     return StoredCohort(folder, Overview.model_validate_json(overview))
 
 
-def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:
+def _write(cohort: Cohort, originals: dict[str, str], folder: Path, is_pooled: bool) -> None:
     files = {role: f"{role}/{Path(original).name}" for role, original in originals.items()}
     for role, file in files.items():
         (folder / role).mkdir()
@@ -175,5 +185,7 @@ def _write(cohort: Cohort, originals: dict[str, str], folder: Path) -> None:
         genes=cohort.genes.nunique(),
         repairs=cohort.repairs,
         variance_shares=shares,
+        tissues=tissues_of(cohort.expression, cohort.genes),
+        is_pooled=is_pooled,
     )
     (folder / _OVERVIEW_FILE).write_text(overview.model_dump_json(indent=2), encoding="utf-8")

@@ -9,10 +9,11 @@ from markerloom.engine.workspace.batches import stored_batches
 from markerloom.engine.workspace.cohorts import StoredCohort
 from markerloom.engine.workspace.history import damaged_runs, history
 from markerloom.engine.workspace.jobs import Job, jobs_lock
+from markerloom.engine.workspace.laboratories import stored_laboratories
 
 
 def delete_run(identifier: str) -> None:
-    """Delete a run with its unfinished fits, its log and the samples it scored. An unknown id deletes nothing."""
+    """Delete a run with its unfinished fits, log, laboratories and scored samples. An unknown id deletes nothing."""
     with jobs_lock():
         entries = history()
         if identifier not in entries and identifier not in damaged_runs():
@@ -21,6 +22,7 @@ def delete_run(identifier: str) -> None:
             raise InputError("That run is under way. Cancel it first.")
         job = Job(identifier)
         scored = [batch.folder for batch in stored_batches() if batch.note.run == identifier]
+        scored += [each.folder for each in stored_laboratories() if each.note.run == identifier]
         for folder in [*scored, journal_folder(job.run_folder), job.run_folder, job.folder]:
             remove_folder(folder)
         job.log.unlink(missing_ok=True)

@@ -29,7 +29,7 @@ from markerloom.engine.explain.survival import suggested_follow_up
 from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.outcomes.continuous import is_continuous
 from markerloom.engine.workspace.cohorts import StoredCohort, stored_cohorts
-from markerloom.pages.cohort import downloading, importing
+from markerloom.pages.cohort import downloading, importing, pooling
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id
 from markerloom.pages.shell.page import page
@@ -59,7 +59,9 @@ def layout(context: Context) -> Component:
         "Delete this cohort", id=delete_id("cohort", cohort.id), color="secondary", outline=True, size="sm"
     )
     return grid(
-        None if cohort.id == DEMO else html.Div(deleter, className="views"),
+        html.Div([*pooling.dialog(names, cohort.id), None if cohort.id == DEMO else deleter], className="views")
+        if len(names) > 1
+        else None,
         html.Div(toolbar, className="toolbar"),
         key_figures(
             [
@@ -67,6 +69,7 @@ def layout(context: Context) -> Component:
                 ("Features", f"{overview.features:,}", "rows of the expression table"),
                 ("Known genes", f"{overview.genes:,}", "by approved symbol"),
                 ("Scale found", SCALES[overview.scale], "analysed on a log scale"),
+                ("Likeliest tissue", *_tissue(cohort)),
             ]
         ),
         grid(id=CHECKS),
@@ -79,6 +82,14 @@ def layout(context: Context) -> Component:
         ),
         card("What was repaired", bullets(overview.repairs or ["Nothing: the files were read as they are."]), span=4),
     )
+
+
+def _tissue(cohort: StoredCohort) -> tuple[str, str]:
+    if (tissues := cohort.tissues) is None:
+        return "Unknown", "too few marker genes"
+    if tissues.likeliest is None:
+        return "Unclear", "no tissue's markers stand out"
+    return tissues.likeliest.capitalize(), f"then {tissues.clear[1]}" if tissues.clear[1:] else "by its marker genes"
 
 
 @callback(

@@ -31,7 +31,7 @@ def dialog() -> list[Component]:
     form = fields(
         field("Expression", file_input(FILES["expression"], placeholder="A path on this computer"), formats, wide=True),
         field("Sample table", file_input(FILES["samples"]), "Needed unless the expression file holds the classes."),
-        field("Probe map", file_input(FILES["platform"]), "For arrays other than HG-U95Av2 and HG-U133A."),
+        field("Probe map", file_input(FILES["platform"]), "For arrays other than HG-U95Av2, U133A and U133 Plus 2."),
         field("Name", dbc.Input(id=NAME, placeholder="That of the expression file")),
         field("Scale", scale_select(SCALE, "Detect"), "You are asked where the values do not show it."),
     )

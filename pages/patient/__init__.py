@@ -7,17 +7,16 @@ from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import patient as cards
-from markerloom.components.cards import bullets, card, facts, field, grid, key_figures, notice, select
-from markerloom.components.follow_up import survival_card
+from markerloom.components.cards import bullets, card, facts, field, grid, notice, select
+from markerloom.components.external import external_figures
 from markerloom.components.patient_figures import curve_card, evidence_cards
-from markerloom.components.score_cards import score_cards
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.words import NO_CALL, withhold
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.runs.training_samples import training_note
 from markerloom.engine.workspace.batches import Batch, batches_of
-from markerloom.pages.patient import scoring
+from markerloom.pages.patient import laboratories, scoring
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id
 from markerloom.pages.shell.page import page
@@ -34,13 +33,13 @@ def _source(context: Context) -> Run | Batch:
 @page("/patient", "Patient", "person", "What about this person?")
 def layout(context: Context) -> Component:
     run, source = context.run, _source(context)
-    sources = {COHORT: "The cohort, each held out"} | {key: batch.note.name for key, batch in batches_of(run).items()}
+    sources = {COHORT: "The cohort, each held out"} | {key: batch.title for key, batch in batches_of(run).items()}
     samples = source.table("predictions")["sample"].tolist()
     printing: dict[str, Any] = {"data-print": "page"}
     toolbar = [
         field("Samples", select(SOURCE, sources, context.query.get("batch"))),
         field("Sample", dcc.Dropdown(samples, samples[0], id=SAMPLE, clearable=False)),
-        html.Div(scoring.dialog(run.summary), className="ms-auto"),
+        html.Div(scoring.dialog(context), className="ms-auto"),
         html.Button("Print", className="btn btn-primary", **printing),
     ]
     if isinstance(source, Batch):
@@ -59,48 +58,30 @@ def layout(context: Context) -> Component:
     repairs = source.note.repairs if isinstance(source, Batch) else []
     notes = card("How these samples were read", bullets(repairs)) if repairs else None
     trained = source.note.training_samples if isinstance(source, Batch) else []
+    kept, is_new = laboratories.laboratories_card(context), "laboratory" in context.query
     rest = grid(
-        notice(training_note(len(trained)), "warn") if trained else None, notes, *_external_cards(run, source), table
+        notice(training_note(len(trained)), "warn") if trained else None,
+        *_validation(context, source),
+        table,
+        None if is_new else kept,
+        notes,
     )
-    return grid(html.Div(toolbar, className="toolbar"), grid(id=RESULT), html.Div(rest, className="not-printed"))
+    return grid(
+        html.Div(toolbar, className="toolbar"),
+        laboratories.advice(source) if isinstance(source, Batch) else None,
+        html.Div(kept, className="not-printed") if is_new else None,
+        grid(id=RESULT),
+        html.Div(rest, className="not-printed"),
+    )
 
 
-def _external_cards(run: Run, source: Run | Batch) -> list[Component | None]:
-    if not isinstance(source, Batch) or (external := source.note.external) is None:
+def _validation(context: Context, source: Run | Batch) -> list[Component | None]:
+    if not isinstance(source, Batch) or source.note.external is None:
         return []
-    scores, own = run.summary.validation, run.table("predictions").query("call != @NO_CALL")
-    score = run.summary.words.title
-    figures = [
-        (
-            f"{score} on {external.samples} new samples"
-            if source.note.training_samples
-            else f"{score} on these samples",
-            f"{external.score:.2f}",
-            "95% interval {:.2f} to {:.2f}".format(*external.score_interval),
-        ),
-        (
-            f"{score} in the home cohort",
-            f"{scores.score:.2f}",
-            "95% interval {:.2f} to {:.2f}".format(*scores.score_interval),
-        ),
-        (
-            "Given a call",
-            f"{external.called:.0%}",
-            f"{len(own) / len(run.table('predictions')):.0%} in cross-validation",
-        ),
-    ]
-    if run.summary.outcome == Classes.kind:
-        right = "No calls" if external.accuracy_of_calls is None else f"{external.accuracy_of_calls:.0%}"
-        at_home = (own["call"] == own["class"]).sum() / max(len(own), 1)
-        figures.append(("Calls that were right", right, f"{at_home:.0%} in cross-validation"))
-    elif external.metrics:
-        figures += run.summary.words.headline(external.metrics)
+    link = dcc.Link("See its charts", href=context.link("/external", batch=source.folder.name), className="ms-3")
     return [
-        html.H2("External validation", className="mt-2"),
-        key_figures(figures),
-        survival_card(run, source),
-        *score_cards(source, run.summary, ", external"),
-        *score_cards(run, run.summary, ", in folds"),
+        html.Div([html.H2("External validation", className="d-inline"), link]),
+        external_figures(context.run, source),
     ]
 
 

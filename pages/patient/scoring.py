@@ -4,42 +4,45 @@ from pathlib import Path
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import Input, Output, State, callback, ctx, dcc, html, no_update
+from dash import Input, Output, State, callback, ctx, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components.cards import (
     SCALES,
-    bullets,
     dialog_with_button,
     field,
     fields,
     file_input,
-    notice,
+    folded,
     scale_select,
+    select,
     typed_path,
 )
 from markerloom.engine.core.errors import InputError, joined
-from markerloom.engine.core.storage import data_folder, new_id, write_new_file
 from markerloom.engine.data.design import Design
 from markerloom.engine.io.source import Source
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.survival.outcome import Survival
-from markerloom.engine.runs.folder import PANEL_FILE
-from markerloom.engine.runs.summary import Summary
+from markerloom.engine.runs.folder import Run
 from markerloom.engine.workspace.batches import score_batch
+from markerloom.engine.workspace.laboratories import Laboratory, keep_laboratory, laboratories_of, learn_laboratory
+from markerloom.pages.patient.laboratories import in_the_dialog
 from markerloom.pages.shell.context import SHOWN, URL, Context
 
 OPEN, DIALOG, SCORE, RECALIBRATE = "score-open", "score-dialog", "score", "recalibrate"
 KNOWN = {role: f"score-{role}" for role in ("label", "time", "event")}
-PANEL, PROBLEM, SAVED = "score-panel", "score-problem", "recalibrated-panel"
-SCALE = "score-scale"
+LABORATORY, PANEL, PROBLEM, SCALE = "score-laboratory", "score-panel", "score-problem", "score-scale"
+NAME, SAME_TISSUE, OWN = "laboratory-name", "laboratory-same-tissue", "own"
 FILES = {role: f"score-{role}" for role in ("expression", "samples", "platform")}
+_CONTROLS = (LABORATORY, PANEL, SCALE, NAME, SAME_TISSUE, *FILES.values(), *KNOWN.values())
 
 
-def dialog(summary: Summary) -> list[Component]:
+def dialog(context: Context) -> list[Component]:
+    summary, kept = context.run.summary, laboratories_of(context.run)
+    panels = {OWN: "The run's own"} | {key: laboratory.note.name for key, laboratory in kept.items()}
     is_of_classes, is_of_survival = summary.outcome == Classes.kind, summary.outcome == Survival.kind
-    use = "With known classes, to validate or recalibrate." if is_of_classes else "With known outcomes, to validate."
+    use = "With known outcomes, to validate" + (" or recalibrate." if is_of_classes else ".")
     if adjusted := summary.validation.adjusted:
         use = f"It must give {joined(adjusted.columns)}. {use}"
     titles = {"time": "Column of the times", "event": "Column of the events"}
@@ -59,8 +62,10 @@ def dialog(summary: Summary) -> list[Component]:
             wide=True,
         ),
         field("Probe map", file_input(FILES["platform"]), "If the array is another."),
-        html.Div(
-            field("Recalibrated panel", file_input(PANEL), "In place of this run's own."), hidden=not is_of_classes
+        field(
+            "Laboratory's panel",
+            select(LABORATORY, panels, context.query.get("laboratory")),
+            "Where they were measured.",
         ),
         field("Sample table", file_input(FILES["samples"]), use),
         *(
@@ -68,76 +73,68 @@ def dialog(summary: Summary) -> list[Component]:
             for role, name in KNOWN.items()
         ),
     )
-    actions = [
-        dbc.Button(
-            "Recalibrate on these",
-            id=RECALIBRATE,
-            color="secondary",
-            outline=True,
-            className="me-2" if is_of_classes else "d-none",
+    learning = folded(
+        "A new laboratory",
+        html.P(
+            "Recalibrate on its samples. They need no labels: twelve may do, and twenty are better.", className="muted"
         ),
+        fields(
+            field("Its name", dbc.Input(id=NAME, placeholder="That of the expression file")),
+            field("Or its recalibrated panel", file_input(PANEL), "A file from elsewhere, to score with and keep."),
+        ),
+        dbc.Checkbox(
+            id=SAME_TISSUE, label="If the genes cannot show the tissue, I know that it is the same", value=False
+        ),
+    )
+    actions = [
+        dbc.Button("Recalibrate on these", id=RECALIBRATE, color="secondary", outline=True, className="me-2"),
         dbc.Button("Score", id=SCORE),
     ]
-    return dialog_with_button(
-        "Score new samples", OPEN, DIALOG, [form, html.Div(id=PROBLEM), dcc.Download(id=SAVED)], html.Div(actions)
-    )
+    body = [form, learning, html.Div(id=PROBLEM)]
+    return dialog_with_button("Score new samples", OPEN, DIALOG, body, html.Div(actions))
 
 
 @callback(
     Output(URL, "href", allow_duplicate=True),
     Output(PROBLEM, "children"),
     Output(DIALOG, "is_open"),
-    Output(PANEL, "value"),
-    Output(SAVED, "data"),
     [Input(name, "n_clicks") for name in (OPEN, SCORE, RECALIBRATE)],
     State(SHOWN, "data"),
-    [State(name, "value") for name in (PANEL, SCALE, *FILES.values(), *KNOWN.values())],
-    running=[(Output(SCORE, "disabled"), True, False)],
+    State(URL, "pathname"),
+    [State(name, "value") for name in _CONTROLS],
+    running=[(Output(SCORE, "disabled"), True, False), (Output(RECALIBRATE, "disabled"), True, False)],
     prevent_initial_call=True,
 )
 def act(
-    opened: int | None,
-    _scored: int,
-    _recalibrated: int,
-    shown: dict[str, str],
-    panel: str | None,
-    scale: str | None,
-    *texts: str | None,
+    opened: int | None, _scored: int, _recalibrated: int, shown: dict[str, str], path: str, *values: Any
 ) -> tuple[Any, ...]:
     if not opened or ctx.triggered_id == OPEN:
-        return no_update, None, bool(opened), no_update, no_update
-    context, files = Context.of(shown), dict(zip(FILES, map(typed_path, texts), strict=False))
+        return no_update, None, bool(opened)
+    context, typed = Context.of(shown), dict(zip(_CONTROLS, values, strict=True))
+    files = {role: typed_path(typed[name]) for role, name in FILES.items()}
     try:
         if files["expression"] is None:
             raise InputError("Choose an expression file first.")
-        source = Source.model_validate(files | {"scale": scale if scale in SCALES else None})
-        known = {role: (text or "").strip() or None for role, text in zip(KNOWN, texts[len(FILES) :], strict=True)}
-        design, own = Design.model_validate(known), typed_path(panel)
+        source = Source.model_validate(files | {"scale": typed[SCALE] if typed[SCALE] in SCALES else None})
+        design = Design.model_validate({role: (typed[name] or "").strip() or None for role, name in KNOWN.items()})
         if ctx.triggered_id == SCORE:
-            batch = score_batch(context.run, source, design, Path(own) if own else None)
-            return context.link("/patient", batch=batch.folder.name), None, False, no_update, no_update
-        path, notes = _recalibrate(context, source, design.label)
+            batch, query = score_batch(context.run, source, design, _chosen(context.run, typed)), {}
+        else:
+            label = design.label if context.run.summary.outcome == Classes.kind else None
+            learnt = learn_laboratory(context.run, source, label, (typed[NAME] or "").strip(), typed[SAME_TISSUE])
+            query = {"laboratory": learnt.folder.name}
+            if label:
+                return context.link("/patient", **query), None, False
+            batch = score_batch(context.run, source, design, learnt)
     except InputError as error:
-        return (
-            no_update,
-            notice(str(error).replace("with --scale", "under Scale"), "bad"),
-            no_update,
-            no_update,
-            no_update,
-        )
-    saved = "The new panel is saved and filled in above. Now choose other samples from that laboratory to score."
-    done = notice([saved, bullets(notes)], "good")
-    return no_update, done, no_update, str(path), dcc.send_file(path)
+        return no_update, in_the_dialog(error), no_update
+    return context.link(path if batch.note.external else "/patient", batch=batch.folder.name, **query), None, False
 
 
-def _recalibrate(context: Context, source: Source, label: str | None) -> tuple[Path, list[str]]:
-    # Imported here so that the dashboard starts without scikit-learn.
-    from markerloom.engine.prediction.new_samples import read_for
-    from markerloom.engine.prediction.recalibration import recalibrate
-
-    if label is None:
-        raise InputError("Recalibrating needs samples of known class. Name the column that holds the classes.")
-    frozen = Panel.load(context.run.folder / PANEL_FILE)
-    panel = recalibrate(frozen, cohort := read_for(frozen, source), label)
-    write_new_file(path := data_folder("panels") / f"panel-{new_id()}.json", panel.model_dump_json().encode())
-    return path, cohort.repairs
+def _chosen(run: Run, typed: dict[str, Any]) -> Laboratory | None:
+    """Return the laboratory whose panel is to make the calls, or None for the run's own."""
+    if file := typed_path(typed[PANEL]):
+        return keep_laboratory(run, Panel.load(Path(file)))
+    if typed[LABORATORY] != OWN and typed[LABORATORY] not in laboratories_of(run):
+        raise InputError("That laboratory's panel has been deleted. Reload the page.")
+    return laboratories_of(run).get(typed[LABORATORY])

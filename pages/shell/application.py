@@ -25,6 +25,7 @@ PAGE_MODULES = (
     "enrichment",
     "compare",
     "patient",
+    "external",
     "present",
 )
 

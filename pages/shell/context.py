@@ -8,6 +8,7 @@ from dash.exceptions import PreventUpdate
 
 from markerloom.components.outcome_form import chosen_outcome, design_of, outcome_choices, usual_outcome
 from markerloom.engine.core.storage import data_folder
+from markerloom.engine.data.combining import STUDY
 from markerloom.engine.data.stages import holds_stages
 from markerloom.engine.design.annotations import suggested_reference
 from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD, DEMO_REFERENCE
@@ -86,6 +87,7 @@ class Context:
             **design_of(cohort.samples, label),
             stages="early-late" if label in cohort.samples and holds_stages(cohort.samples[label]) else None,
             reference=reference,
+            batch=[STUDY] * cohort.overview.is_pooled,
             method=DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD,
             size=DEFAULT_SIZE if cohort.id == DEMO else None,
         )

@@ -14,6 +14,7 @@ from markerloom.engine.workspace.batches import stored_batches
 from markerloom.engine.workspace.cohorts import stored_cohorts
 from markerloom.engine.workspace.deletion import delete_cohort, delete_run
 from markerloom.engine.workspace.history import history
+from markerloom.engine.workspace.laboratories import stored_laboratories
 from markerloom.pages.shell.context import URL, Context
 from markerloom.pages.shell.follower import MILESTONES
 
@@ -21,7 +22,7 @@ _DIALOG, _QUESTION, _CHOSEN, _CONFIRM, _KEEP = (f"delete-{part}" for part in ("d
 
 
 def delete_id(kind: Any, identifier: Any) -> dict[str, Any]:
-    """Return the id of a button that asks to delete a "run", a "cohort" or a "batch" of scored samples."""
+    """Return the id of a button that asks to delete a "run", "cohort", "laboratory" or "batch" of scored samples."""
     return {"delete": kind, "id": identifier}
 
 
@@ -42,7 +43,9 @@ def _question(kind: str, identifier: str) -> str:
         return f"This deletes Markerloom's copy of the cohort{name}. Your own files and its runs stay."
     if kind == "run":
         name = f" '{run_title(entry)}'" if (entry := history().get(identifier)) else ""
-        return f"This deletes the run{name}, with its panel and any new samples that it has scored."
+        return f"This deletes the run{name}, with its panels and any new samples that it has scored."
+    if kind == "laboratory":
+        return "This deletes the laboratory's panel. The run, and the calls that were made, stay."
     return "This deletes the calls for these samples. Your own files and the run stay."
 
 
@@ -81,13 +84,15 @@ def delete(clicks: int | None, chosen: dict[str, str] | None, search: str) -> tu
             delete_run(identifier)
         elif kind == "cohort" and (cohort := stored_cohorts().get(identifier)):
             delete_cohort(cohort)
-        elif kind == "batch":
-            for batch in stored_batches():
-                if batch.folder.name == identifier:
-                    remove_folder(batch.folder)
+        elif kind in ("batch", "laboratory"):
+            for stored in stored_batches() if kind == "batch" else stored_laboratories():
+                if stored.folder.name == identifier:
+                    remove_folder(stored.folder)
     except InputError as error:
         return no_update, notice(str(error), "bad"), no_update, no_update
     # The address has to change for the page to be built again.
+    if kind == "laboratory":
+        return False, no_update, context.link("/patient", deleted=identifier), {}
     after = {
         "run": f"/discover?cohort={context.cohort.id}",
         "cohort": "/?cohort=demo",

@@ -11,11 +11,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from markerloom.engine.core.arrays import Floats, Ints, Texts
+from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.outcomes.classes.metrics import confusion
 from markerloom.engine.outcomes.decision import decision_table
 
 CALIBRATION_BINS = 5
+_BAND_DRAWS = 400
 
 
 def rival_scores(values: Floats, labels: Ints, new: Floats) -> dict[str, Floats]:
@@ -58,8 +59,25 @@ def _roc_table(classes: Texts, parts: Sequence[tuple[Ints, Floats]]) -> pd.DataF
         scored = [(labels == label, p[:, label]) for labels, p in parts if 0 < (labels == label).mean() < 1]
         if curves := [np.interp(grid, *roc_curve(*part)[:2]) for part in scored]:
             points = {"false_positive_rate": np.r_[0, grid], "sensitivity": np.r_[0, np.mean(curves, axis=0)]}
+            if len(parts) == 1:
+                points["low"], points["high"] = np.pad(_roc_band(*scored[0], grid), [(0, 0), (1, 0)])
             tables.append(pd.DataFrame({"class": name, **points}))
     return pd.concat(tables)
+
+
+def _roc_band(is_case: Flags, scores: Floats, grid: Floats) -> Floats:
+    """Return the 95% limits of the sensitivity at each false positive rate, by Rubin's Bayesian bootstrap.
+
+    Half a sample of each class at either end keeps the band from closing where the ranking is perfect.
+    """
+    levels, rng = np.unique(-scores, return_inverse=True)[1] + 1, np.random.default_rng(0)
+    rates = []
+    for members in (~is_case, is_case):
+        counts = np.bincount(levels[members], minlength=levels.max() + 2).astype(float)
+        counts[[0, -1]] = 0.5
+        weights = rng.gamma(counts, size=(_BAND_DRAWS, len(counts))).cumsum(axis=1)
+        rates.append(np.pad(weights / weights[:, -1:], [(0, 0), (1, 0)]))
+    return np.quantile([np.interp(grid, *curve) for curve in zip(*rates, strict=True)], [0.025, 0.975], axis=0)
 
 
 def _confusion_table(classes: Texts, labels: Ints, probabilities: Floats) -> pd.DataFrame:

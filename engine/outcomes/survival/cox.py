@@ -133,6 +133,11 @@ class Cox(FinalModel, frozen=True):
             return scores
         return np.hstack([scores, *self.baseline.event_free(scores[:, 0], np.array([self.horizon]))])
 
+    def with_level_error(self, error: float) -> Self:
+        baseline = cast(Baseline, self.baseline)
+        errors = np.hypot(baseline.errors, error).tolist()
+        return self.model_copy(update={"baseline": baseline.model_copy(update={"errors": errors})})
+
     def calls(self, predictions: Floats) -> Texts:
         return np.array(RISK_GROUPS, object)[np.searchsorted(cast(Baseline, self.baseline).cutoffs, predictions[:, 0])]
 

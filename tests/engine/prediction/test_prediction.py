@@ -25,7 +25,8 @@ from markerloom.engine.methods.base import Recipe
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.words import NO_CALL
-from markerloom.engine.prediction.calls import call_samples, match_genes
+from markerloom.engine.prediction.calls import call_samples
+from markerloom.engine.preparation.features import match_genes
 from markerloom.engine.runs.describe import replay_command
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.workspace.batches import score_batch

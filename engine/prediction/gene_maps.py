@@ -1,0 +1,48 @@
+"""Stand-ins for the genes that a laboratory lacks, and a trial of its slopes and offsets on unseen samples."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.models.laboratory import StandIn, weighted_sum
+from markerloom.engine.preparation.alignment import fit_maps, floored_scales
+from markerloom.engine.preparation.features import Gene
+
+STAND_INS, _PARTS = 20, 5
+# A probe is taken for dead if it keeps under this share of its correlation with its stand-ins.
+_ALIVE, _CLOSE_STAND_IN = 0.4, 0.5
+
+type Measure = Callable[[Sequence[Gene]], Floats]
+
+
+def held_out(values: Floats, means: Floats, spreads: Floats) -> Floats:
+    """Map each sample as a new one would be: by slopes and offsets that were fitted without it."""
+    mapped, parts = np.empty(values.shape), np.argsort(np.argsort(np.nansum(values, axis=1))) % _PARTS
+    for part in range(_PARTS):
+        slopes, offsets = fit_maps(values[parts != part], means, spreads)
+        mapped[parts == part] = slopes * values[parts == part] + offsets
+    return mapped
+
+
+def choose_stand_ins(correlations: Mapping[str, float], measure: Measure, spread: float) -> list[StandIn]:
+    """Return the best stand-ins that the laboratory measures, weighted so that their sum has this `spread`."""
+    table = pd.DataFrame(measure([Gene(name=name, column=name, mean=0) for name in correlations]), columns=correlations)
+    table = table.loc[:, (table.count() >= 0.8 * len(table)) & (table.std() > 0)].iloc[:, :STAND_INS]
+    if table.empty:
+        return []
+    likeness = table.columns.map(correlations).to_numpy().clip(-0.98, 0.98)
+    weights = likeness / (1 - likeness**2) / floored_scales(table.std().to_numpy())
+    weights *= spread / max(((table - table.mean()).fillna(0) @ weights).std(), 1e-9)
+    return [
+        StandIn(name=name, column=name, mean=mean, weight=weight)
+        for (name, mean), weight in zip(table.mean().items(), weights, strict=True)
+    ]
+
+
+def is_dead(own: Floats, stand_ins: Sequence[StandIn], correlations: Mapping[str, float], measure: Measure) -> bool:
+    """Tell whether a gene's values fail to follow stand-ins that it followed closely in training."""
+    closest = abs(correlations[stand_ins[0].name])
+    together = pd.DataFrame({"own": own, "others": weighted_sum(measure(stand_ins), stand_ins)}).corr().iloc[0, 1]
+    return closest >= _CLOSE_STAND_IN and not together >= _ALIVE * closest

@@ -1,0 +1,107 @@
+"""The mix of groups among a laboratory's unlabelled samples, which may be one group alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from markerloom.engine.core.arrays import Floats
+from markerloom.engine.prediction.witness_scores import WitnessScores
+
+DRAWS, _MOST_SAMPLES, _KEPT_DRAWS = 8192, 150, 200
+# No real class has a textbook shape, so the shape of more samples than this counts for no more.
+_SHAPE_SAMPLES = 50
+_FREEDOM, _ABSENT, _EVENNESS, _LEAST_SHARE = 4, 0.1, 0.7, 1e-3
+# Another platform keeps about this share of the gap between groups. The spreads are those of logarithms.
+_GAP, _GAP_SPREAD, _SEPARATION_SPREAD = 0.75, 0.5, 0.4
+# Another platform keeps about this share of what tells the groups' variances apart, give or take the second.
+_VARIATION, _VARIATION_ERROR = 0.25, 0.1
+# How far a cohort's mean score is expected to lie from the training cohort's, in gaps between the two halves.
+_SHIFT = 0.4
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The groups' `shares` and their `centres` among the scores, with the variance of a sample's `noise`.
+
+    `doubt` is the variance of the point between the centres.
+    """
+
+    shares: Floats
+    centres: Floats
+    noise: float
+    doubt: float
+
+    @property
+    def gap(self) -> float:
+        """The typical distance between two centres."""
+        return float(np.sqrt(2 * self.centres.var(axis=0, ddof=1).sum()))
+
+    def discriminant(self) -> tuple[Floats, Floats]:
+        """Return each group's weights on the scores and its intercept, with all groups equally likely.
+
+        They are made less sure by the doubt, as in MacKay (1992).
+        """
+        variance = self.noise * np.sqrt(1 + np.pi / 8 * self.doubt * (self.gap / self.noise) ** 2)
+        return self.centres / variance, -np.square(self.centres).sum(axis=1) / (2 * variance)
+
+
+def mix_of_classes(evidence: WitnessScores) -> Mix:
+    """Weigh many drawn mixes by how well they explain the scores, the cohort's position and its genes' variances."""
+    rng, (classes, dimensions), scores = np.random.default_rng(0), evidence.corners.shape, evidence.scores
+    counted = min(len(scores), _SHAPE_SAMPLES)
+    shares = rng.gamma(_EVENNESS, size=(DRAWS, classes)) * (rng.random((DRAWS, classes)) > _ABSENT) + 1e-12
+    shares /= shares.sum(axis=1, keepdims=True)
+    means, separations = shares @ evidence.corners, rng.lognormal(0, _SEPARATION_SPREAD, DRAWS)
+    between = shares @ np.square(evidence.corners).sum(axis=1) - np.square(means).sum(axis=1)
+    noises = scores.var(axis=0).sum() / (dimensions + separations**2 * between)
+    noises *= rng.lognormal(0, 1.4 / np.sqrt(counted), DRAWS)
+    gaps = np.sqrt(noises) * separations
+    centres = gaps[:, None, None] * (evidence.corners - means[:, None])
+
+    def joint(samples: Floats, draws: np.ndarray) -> Floats:
+        """Return log densities shaped (classes, draws, samples)."""
+        placed, spread = (
+            centres[draws].swapaxes(0, 1),
+            noises[draws, None] * (1 - 2 / _FREEDOM),
+        )
+        distances = np.square(placed).sum(axis=2)[..., None] - 2 * placed @ samples.T + np.square(samples).sum(axis=1)
+        priors = np.log(shares[draws].T.clip(_LEAST_SHARE))[..., None]
+        return priors - dimensions / 2 * np.log(spread) + _log_student(distances / spread, dimensions)
+
+    ordered = scores[np.lexsort(scores.T)]
+    spaced = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), _MOST_SAMPLES)).round().astype(int)]
+    misplaced = evidence.position - gaps[:, None] * means
+    misplaced = (misplaced @ np.linalg.inv(evidence.position_error) * misplaced).sum(axis=1)
+    # In gaps between two groups, as the corners of an even simplex.
+    varied = (evidence.variation - _VARIATION * means) @ np.linalg.pinv(evidence.corners)
+    varied = np.square(varied).sum(axis=1) / (2 * _VARIATION_ERROR**2 * (1 + 12 / len(scores)))
+    weights = softmax(
+        counted * np.log(np.exp(joint(spaced, np.arange(DRAWS))).sum(axis=0)).mean(axis=1)
+        + _log_student(misplaced, dimensions)
+        + _log_student(varied, dimensions)
+        - np.square(np.log(gaps / _GAP) / _GAP_SPREAD) / 2
+    )
+    kept = weights.cumsum().searchsorted((np.arange(_KEPT_DRAWS) + 0.5) / _KEPT_DRAWS)
+    return Mix(
+        shares=softmax(joint(scores, kept), axis=0).mean(axis=(1, 2)),
+        centres=centres[kept].mean(axis=0),
+        noise=float(noises[kept].mean()),
+        doubt=float(centres[kept].mean(axis=1).var(axis=0).mean()),
+    )
+
+
+def mix_of_halves(evidence: WitnessScores) -> Mix:
+    """Place a cohort along a score that has no classes, and so no shape to go by. Its shares may pass 0 and 1."""
+    width, spread = np.ptp(evidence.corners), evidence.scores.var()
+    error = evidence.position_error.item() / (_GAP * width) ** 2
+    trust = _SHIFT**2 / (_SHIFT**2 + error)
+    shift = trust * evidence.position.item() / (_GAP * width)
+    # The halves of a normal distribution lie 1.6 deviations apart, which accounts for 2 / pi of its variance.
+    gap = np.sqrt(8 / np.pi * spread)
+    centres = gap * (np.array([[-0.5], [0.5]]) - shift)
+    return Mix(np.array([0.5 - shift, 0.5 + shift]), centres, (1 - 2 / np.pi) * spread, trust * error * gap**2)
+
+
+def _log_student(squared: Floats, dimensions: int) -> Floats:
+    return -(_FREEDOM + dimensions) / 2 * np.log1p(squared.clip(0) / _FREEDOM)
