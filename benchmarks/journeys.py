@@ -72,10 +72,10 @@ def listed_journeys():
     return list(pd.read_csv(DATA / "journeys.tsv", sep="\t")[["trained_on", "applied_to"]].itertuples(False, None))
 
 
-def shares(panel, learnt_on, *scored):
+def shares(panel, learnt_on, *scored, same_tissue=False):
     """The percentages called and wrong among each cohort of `scored`, after learning from `learnt_on`."""
     try:
-        carried = recalibrate(panel, learnt_on)
+        carried = recalibrate(panel, learnt_on, same_tissue=same_tissue)
     except InputError:
         return [0, 0] * len(scored) + [100]
     figures = []

@@ -33,7 +33,7 @@ def with_known_genes(selection: Selection, size: int, targets: Floats, forced: C
             order = np.r_[rest, order[best], place, np.delete(order, best)[size:]]
     if (order == np.arange(len(order))).all():
         return selection
-    reordered = [features[index] for index in order]
+    reordered = [features[index] for index in order.tolist()]
     return replace(selection, features=reordered, values=selection.values[:, order], scores=selection.scores[order])
 
 

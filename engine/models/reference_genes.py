@@ -42,8 +42,12 @@ class ReferenceGenes(BaseModel, frozen=True, allow_inf_nan=False):
         level, slope = np.maximum(DEVIATIONS * 1.4826 * typical, farthest).clip(1e-3)
         return cls(places=steadiest(landmarks).tolist(), level_limit=level, slope_limit=slope)
 
-    def widened(self, room: float) -> ReferenceGenes:
-        return self.model_copy(update={"level_limit": room * self.level_limit, "slope_limit": room * self.slope_limit})
+    def among(self, kept: Flags, room: float) -> ReferenceGenes | None:
+        """Return those that are among the `kept` landmarks, with `room` times the limits; None if too few are."""
+        places = [int(kept[:place].sum()) for place in self.places if kept[place]]
+        room *= np.sqrt(len(self.places) / max(len(places), 1))
+        limits = {"level_limit": room * self.level_limit, "slope_limit": room * self.slope_limit}
+        return ReferenceGenes(places=places, **limits) if len(places) >= FEWEST else None
 
     def examine(self, landmarks: Floats, means: Floats) -> tuple[Floats, Flags]:
         """Each sample's mean offset, missing where it has too few of these genes, and whether it is off the scale."""

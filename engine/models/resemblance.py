@@ -21,7 +21,7 @@ _MOST_SAMPLES, _PARTS = 400, 5
 _TAIL = 0.97
 # Where the training samples have no outliers, fewer of them need be given up.
 _LEAST_DEVIATIONS = 2.6
-_LABORATORY_DEVIATIONS = 4
+_KIND_DEVIATIONS, _ROOM_FOR_FEW, _ROOM_ALONG_AXES = 3, 6, 1.3
 
 UNLIKE = "its profile is unlike the training samples', as with another tissue or platform"
 FAR_OUT = "some of its genes lie far from the training samples', as with another tissue"
@@ -102,12 +102,14 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
     left_out: list[LeftOutKind]
 
     @classmethod
-    def fit(cls, values: Floats, patients: Ints, left_out: Mapping[str, Floats]) -> Resemblance | None:
+    def fit(
+        cls, values: Floats, patients: Ints, left_out: Mapping[str, Floats], fewest: int = FEWEST_PATIENTS
+    ) -> Resemblance | None:
         """Fit to the landmarks of the training samples and of each left-out kind; None where there are too few."""
         step = 1 + (len(values) - 1) // _MOST_SAMPLES
         values, patients = values[::step], pd.factorize(patients[::step])[0]
         count, everything = int(patients.max()) + 1, np.ones(values.shape[1], bool)
-        if values.shape[1] < FEWEST_GENES or count < FEWEST_PATIENTS:
+        if values.shape[1] < FEWEST_GENES or count < fewest:
             return None
         quantiles = mean_quantiles(values)
         mapped, parts = by_rank(values, quantiles), patients % _PARTS
@@ -172,21 +174,29 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
             faults[(faults == "") & (farthest > _MARGIN_AMONG_OUTLIERS)] = AMONG_OUTLIERS
         return faults
 
-    def for_laboratory(self, values: Floats, room: float) -> Resemblance:
-        """Return a copy whose limits take these samples as usual ones, and have at least `room` times the margins."""
-        space = self._space()
-        if not (parts := [(mapped, present) for _, present, mapped in _by_genes_present(space, values)]):
-            return self
-        measures = np.vstack([space.outlier_scores(*part) for part in parts])
-        centres = np.median(measures, axis=0).clip(self.centres)
-        margins = room * np.array(self.margins) * centres / np.maximum(self.centres, 1e-6)
-        margins = np.maximum(margins, _robust_limit(measures) - centres)
-        margins *= np.quantile(_joint((measures - centres) / margins), _TAIL, axis=0).clip(1)
-        kinds = []
+    def for_laboratory(self, values: Floats, patients: Ints, measured: Flags) -> Resemblance | None:
+        """Fit anew to a laboratory's samples, which have the `measured` landmarks, and keep the left-out kinds."""
+        if (fitted := Resemblance.fit(values, patients, {}, _PARTS)) is None:
+            return None
+        old, new, kinds = self._space(), fitted._space(), []
+        mapped = by_rank(values, new.quantiles)
         for kind in self.left_out:
-            along = np.concatenate([kind.along(space, *part) for part in parts])
-            kinds.append(kind.model_copy(update={"limit": max(kind.limit, float(_robust_limit(along)))}))
-        return self.model_copy(update={"centres": centres.tolist(), "margins": margins.tolist(), "left_out": kinds})
+            weights = np.array(kind.weights)
+            own = (
+                weights[measured]
+                / old.scales[measured]
+                * (weights @ weights)
+                / (weights**2)[measured].sum().clip(1e-12)
+            )
+            along = (mapped - new.means) @ own
+            # The user vouches for these samples, and another platform is noisier along the same direction.
+            usual = np.median(along) + _KIND_DEVIATIONS * 1.4826 * np.median(np.abs(along - np.median(along)))
+            kinds.append(LeftOutKind(name=kind.name, weights=(own * new.scales).tolist(), limit=max(kind.limit, usual)))
+        margins = np.array(fitted.margins) * (1 + _ROOM_FOR_FEW / len(np.unique(patients)))
+        # These very samples will be called, and they lie farther along the axes that they shaped.
+        within = new.outlier_scores(mapped, np.ones(mapped.shape[1], bool))[:, -1]
+        margins[-1] = max(margins[-1], _ROOM_ALONG_AXES * (np.quantile(within, _TAIL) - fitted.centres[-1]))
+        return fitted.model_copy(update={"margins": margins.tolist(), "left_out": kinds})
 
     def _space(self) -> Space:
         return Space(*(np.array(getattr(self, part.name)) for part in fields(Space)))
@@ -199,11 +209,6 @@ def _joint(excess: Floats) -> Floats:
     """
     both = np.hypot(*excess[:, :2].clip(0).T)
     return np.column_stack([both, both, excess[:, 2]])
-
-
-def _robust_limit(values: Floats) -> Floats:
-    centres = np.median(values, axis=0)
-    return centres + _LABORATORY_DEVIATIONS * 1.4826 * np.median(np.abs(values - centres), axis=0)
 
 
 def _size(values: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """What the training samples looked like, to tell whether a new sample is one of their kind."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ LANDMARKS, FEWEST_LANDMARKS = 4000, 20
 # So many of them are the most expressed genes, among which are those that make a tissue what it is.
 HIGHEST_LANDMARKS = 1000
 DEVIATIONS = 4.5
+KEEP,ROOM=1,1
 # How much better, in squared distance, another class on a shifted scale may fit before the call is withheld.
 SHIFT_EVIDENCE = 3
 # Markers are often far out in one patient, which is less of a worry once the whole profile has passed.
@@ -64,46 +67,44 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         lower, highest = by_level[:-HIGHEST_LANDMARKS], by_level[-HIGHEST_LANDMARKS:]
         spaced = np.linspace(0, len(lower) - 1, min(LANDMARKS - HIGHEST_LANDMARKS, len(lower))).astype(int)
         marks = np.r_[lower[spaced], highest]
-        scales = training.values[:, marks].std(axis=0)
-        scales = np.hypot(scales, 0.5 * np.median(scales)) if len(marks) else scales
-        usual = _profile_statistics(training.values[:, marks], training.means[marks], scales)
         kinds = {name: values[:, marks] for name, values in left_out.items()}
-        if resemblance := Resemblance.fit(training.values[:, marks], training.patients, kinds):
-            # It tells the same at less cost to the training kind.
-            usual = usual.drop(columns="extremes")
+        resemblance = Resemblance.fit(training.values[:, marks], training.patients, kinds)
         return cls(
             genes=[training.gene(index) for index in own],
             class_means=means.tolist(),
             covariance=covariance.tolist(),
             distance_limit=limit,
             landmarks=[training.gene(index) for index in marks],
-            landmark_scales=scales.tolist(),
-            limits={name: _limits(column.to_numpy()) for name, column in usual.items() if column.notna().all()},
             reference=ReferenceGenes.fit(training.values[:, marks], training.patients),
             resemblance=resemblance,
+            **_usual_limits(training.values[:, marks], training.means[marks], resemblance),
         )
 
     @property
     def reference_genes(self) -> list[str]:
         return [self.landmarks[place].name for place in self.reference.places] if self.reference else []
 
-    def for_laboratory(self, values: Floats, landmarks: Floats) -> Profile:
-        """Return a copy whose limits fit a laboratory, from its samples' genes and landmarks on the training scale."""
-        # Its slopes and offsets are uncertain, and it may yet bring classes that these samples lack.
-        room, limits = 1.5 * (1 + 1 / len(values)), {}
-        usual = _profile_statistics(landmarks, training_means(self.landmarks), np.array(self.landmark_scales))
-        for name, (centre, margin) in self.limits.items():
-            if usual[name].count() > 1:
-                centre, own_margin = _limits(usual[name].dropna().to_numpy())
-                margin = max(margin, own_margin / room)
-            limits[name] = centre, room * margin
+    def for_laboratory(self, values: Floats, landmarks: Floats, patients: Ints) -> Profile:
+        """Return a copy for a laboratory, from its samples' genes and landmarks on the training scale.
+
+        It keeps the landmarks that are measured there, and takes their limits from those samples.
+        """
+        # The laboratory's slopes and offsets are uncertain.
+        room, measured = 1.5 * (1 + 1 / len(values)), ~np.isnan(landmarks).all(axis=0)
+        means = np.nanmean(landmarks[:, measured], axis=0)
+        landmarks = np.where(np.isnan(landmarks[:, measured]), means, landmarks[:, measured]).astype(np.float32)
+        resemblance = self.resemblance and self.resemblance.for_laboratory(landmarks, patients, measured)
+        usual = _usual_limits(landmarks, means, None if KEEP else resemblance)
+        usual["limits"] = {name: (centre, (room if name in ('level','slope') else ROOM) * margin) for name, (centre, margin) in usual["limits"].items()}
         distances = [self._distances(row)[0].min() / present for row in values if (present := np.isfinite(row).sum())]
+        kept = zip(compress(self.landmarks, measured), means.tolist(), strict=True)
         return self.model_copy(
-            update={
-                "limits": limits,
+            update=usual
+            | {
                 "distance_limit": room * max(self.distance_limit, np.quantile(distances, 0.9)),
-                "reference": self.reference and self.reference.widened(room),
-                "resemblance": self.resemblance and self.resemblance.for_laboratory(landmarks, room),
+                "landmarks": [gene.model_copy(update={"mean": mean}) for gene, mean in kept],
+                "reference": self.reference and self.reference.among(measured, room),
+                "resemblance": resemblance,
             }
         )
 
@@ -163,6 +164,16 @@ def _other_genes(training: TrainingData, own: Ints) -> Ints:
     named = others[np.fromiter(map(gene_descriptions().__contains__, training.names[others]), bool)]
     others = named if len(named) >= max(HIGHEST_LANDMARKS, min(LANDMARKS, len(others) / 2)) else others
     return others[np.argsort(training.means[others], kind="stable")]
+
+
+def _usual_limits(landmarks: Floats, means: Floats, resemblance: Resemblance | None) -> dict[str, Any]:
+    """Return a profile's `landmark_scales` and `limits`."""
+    scales = landmarks.std(axis=0)
+    scales = np.hypot(scales, 0.5 * np.median(scales)) if len(scales) else scales
+    # A resemblance tells the same at less cost to the usual kind.
+    usual = _profile_statistics(landmarks, means, scales).drop(columns=["extremes"] * bool(resemblance))
+    limits = {name: _limits(column.to_numpy()) for name, column in usual.items() if column.notna().all()}
+    return {"landmark_scales": scales.tolist(), "limits": limits}
 
 
 def _profile_statistics(values: Floats, means: Floats, scales: Floats) -> pd.DataFrame:

@@ -26,7 +26,8 @@ UNCHECKED = "too few genes beside the panel's to check the tissue"
 UNSUPPORTED = "the witness genes do not bear out the panel"
 NO_WITNESSES = "it lacks the witness genes, which this laboratory's panel needs"
 MOST_MISSING = 0.2
-# The witnesses' least probability for what the panel favours. A sample near the average may well be in either half.
+# The witnesses' least probability for what the panel favours, against their best other choice. A sample near the
+# average may well be in either half.
 SUPPORT_FOR_A_CLASS, SUPPORT_FOR_A_HALF = 0.7, 0.05
 _FARTHEST_TERM = 5
 
@@ -82,7 +83,9 @@ def _witness_faults(panel: Panel, x: pd.DataFrame, symbols: pd.Series, values: F
     ranked, scores = vote.ranked_genes(x, symbols), gene_scores(panel, values)
     is_of_classes = scores.shape[1] > 1
     favoured = scores.argmax(axis=1) if is_of_classes else (scores[:, 0] > 0).astype(int)
-    support = vote.probabilities(ranked)[np.arange(len(x)), favoured]
+    votes = vote.probabilities(ranked)
+    is_favoured = np.arange(votes.shape[1]) == favoured[:, None]
+    support = votes[is_favoured] / (votes[is_favoured] + np.where(is_favoured, 0, votes).max(axis=1))
     faults = np.where(support < (SUPPORT_FOR_A_CLASS if is_of_classes else SUPPORT_FOR_A_HALF), UNSUPPORTED, "")
     return np.where(np.isnan(ranked).all(axis=1), NO_WITNESSES, faults).astype(object)
 

@@ -9,15 +9,23 @@ from markerloom.engine.core.arrays import Floats
 from markerloom.engine.prediction.witness_scores import WitnessScores
 
 DRAWS, _MOST_SAMPLES, _KEPT_DRAWS = 8192, 150, 200
+# The means of a normal distribution's halves, in standard deviations.
+HALVES_APART = np.sqrt(8 / np.pi)
 # No real class has a textbook shape, so the shape of more samples than this counts for no more.
 _SHAPE_SAMPLES = 50
-_FREEDOM, _ABSENT, _EVENNESS, _LEAST_SHARE = 4, 0.1, 0.7, 1e-3
+_FREEDOM, _LEAST_SHARE = 4, 1e-3
+# Beforehand, this share of cohorts are of one class alone, and the rest follow a Dirichlet distribution.
+_ALONE, _EVENNESS = 0.2, 0.7
 # Another platform keeps about this share of the gap between groups. The spreads are those of logarithms.
 _GAP, _GAP_SPREAD, _SEPARATION_SPREAD = 0.75, 0.5, 0.4
 # Another platform keeps about this share of what tells the groups' variances apart, give or take the second.
 _VARIATION, _VARIATION_ERROR = 0.25, 0.1
 # How far a cohort's mean score is expected to lie from the training cohort's, in gaps between the two halves.
-_SHIFT = 0.4
+_SHIFT = 0.5
+# The usual correlation between the witnesses' score and a panel's.
+_FOLLOWING = 0.8
+# Under this likeness the values are ratios, whose reference sample moves the position by an unknown amount.
+_LEVELS_LIKENESS, _BIAS_OF_RATIOS = 0.45, 2
 
 
 @dataclass(frozen=True)
@@ -50,8 +58,8 @@ def mix_of_classes(evidence: WitnessScores) -> Mix:
     """Weigh many drawn mixes by how well they explain the scores, the cohort's position and its genes' variances."""
     rng, (classes, dimensions), scores = np.random.default_rng(0), evidence.corners.shape, evidence.scores
     counted = min(len(scores), _SHAPE_SAMPLES)
-    shares = rng.gamma(_EVENNESS, size=(DRAWS, classes)) * (rng.random((DRAWS, classes)) > _ABSENT) + 1e-12
-    shares /= shares.sum(axis=1, keepdims=True)
+    shares, alone = rng.dirichlet(np.full(classes, _EVENNESS), DRAWS), round(_ALONE * DRAWS)
+    shares[:alone] = np.eye(classes)[np.arange(alone) % classes]
     means, separations = shares @ evidence.corners, rng.lognormal(0, _SEPARATION_SPREAD, DRAWS)
     between = shares @ np.square(evidence.corners).sum(axis=1) - np.square(means).sum(axis=1)
     noises = scores.var(axis=0).sum() / (dimensions + separations**2 * between)
@@ -94,13 +102,13 @@ def mix_of_classes(evidence: WitnessScores) -> Mix:
 def mix_of_halves(evidence: WitnessScores) -> Mix:
     """Place a cohort along a score that has no classes, and so no shape to go by. Its shares may pass 0 and 1."""
     width, spread = np.ptp(evidence.corners), evidence.scores.var()
-    error = evidence.position_error.item() / (_GAP * width) ** 2
+    gap = HALVES_APART * np.sqrt(spread)
+    bias = _BIAS_OF_RATIOS * width * max(0, _LEVELS_LIKENESS - evidence.likeness)
+    error = (evidence.position_error.item() + bias**2) / (_FOLLOWING * gap) ** 2
     trust = _SHIFT**2 / (_SHIFT**2 + error)
-    shift = trust * evidence.position.item() / (_GAP * width)
-    # The halves of a normal distribution lie 1.6 deviations apart, which accounts for 2 / pi of its variance.
-    gap = np.sqrt(8 / np.pi * spread)
+    shift = trust * evidence.position.item() / (_FOLLOWING * gap)
     centres = gap * (np.array([[-0.5], [0.5]]) - shift)
-    return Mix(np.array([0.5 - shift, 0.5 + shift]), centres, (1 - 2 / np.pi) * spread, trust * error * gap**2)
+    return Mix(np.array([0.5 - shift, 0.5 + shift]), centres, spread - gap**2 / 4, trust * error * gap**2)
 
 
 def _log_student(squared: Floats, dimensions: int) -> Floats:

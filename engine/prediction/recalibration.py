@@ -20,9 +20,9 @@ from markerloom.engine.outcomes.final_model import best_factor
 from markerloom.engine.outcomes.words import NO_CALL
 from markerloom.engine.prediction.advice import FEWEST_UNLABELLED
 from markerloom.engine.prediction.calls import MOST_MISSING, call_samples, gene_scores, on_training_scale
-from markerloom.engine.prediction.gene_maps import Measure, choose_stand_ins, held_out, is_dead
-from markerloom.engine.prediction.mix import Mix, mix_of_classes, mix_of_halves
+from markerloom.engine.prediction.mix import HALVES_APART, Mix, mix_of_classes, mix_of_halves
 from markerloom.engine.prediction.new_samples import known_classes, read_for
+from markerloom.engine.prediction.stand_ins import Measure, choose_stand_ins, is_dead
 from markerloom.engine.prediction.tissue_check import check_tissue
 from markerloom.engine.prediction.witness_scores import WitnessScores
 from markerloom.engine.preparation.alignment import fit_maps
@@ -34,6 +34,7 @@ LEAST_CALLED = 1 / 3
 MOST_SHARPENING = 1.5
 # A dead probe shows only among this many samples, of which no group has a larger share than this.
 _SAMPLES_TO_JUDGE_A_PROBE, _MIXED = 20, 0.85
+_FEWEST_OF_A_CLASS = 4
 
 
 def read_laboratory(panel: Panel, source: Source, label: str | None) -> Cohort:
@@ -103,14 +104,22 @@ def _without_labels(panel: Panel, cohort: Cohort, same_tissue: bool) -> tuple[Pa
             f"These samples give too little evidence: only {called} of {len(x)} could be called, most often because "
             f"{calls['reason'][calls['reason'] != ''].mode()[0]}. Give more samples, or samples of known class."
         )
-    shares = joined([f"{s:.0%} {group}" for group, s in zip(portability.groups, mix.shares.clip(0, 1), strict=True)])
+    shares = joined([f"{s:.0%} {group}" for group, s in zip(portability.groups, mix.shares, strict=True)])
     return learnt, [
         f"Learnt from {len(x):,} samples with no labels, which share {len(vote.genes):,} of the panel's "
         f"{len(portability.witnesses.genes):,} witness genes.",
         tissue,
-        f"Their estimated mix is {shares}.",
+        f"Their estimated mix is {shares}." if is_of_classes else _level_sentence(mix),
         f"It would call {called:,} of them ({called / len(x):.0%}).",
     ]
+
+
+def _level_sentence(mix: Mix) -> str:
+    shift, error = HALVES_APART * (mix.shares[1] - 0.5), HALVES_APART * mix.doubt**0.5 / mix.gap
+    return (
+        f"Their mean score is estimated at {shift:+.1f} standard deviations from the training cohort's "
+        f"(95% interval {shift - 1.96 * error:+.1f} to {shift + 1.96 * error:+.1f})."
+    )
 
 
 def _checked_portability(panel: Panel) -> Portability:
@@ -169,11 +178,13 @@ def _mapped(panel: Panel, cohort: Cohort, x: pd.DataFrame, shares: Floats, vote:
         findings=findings,
         **maps.dropna().to_dict(),
     )
-    landmarks = values[:, own:]
-    if not np.isnan(slopes[own:]).all():
-        landmarks = held_out(values, means, spreads)[:, own:]
-    refitted = profile.for_laboratory(laboratory.on_training_scale(x, symbols, profile.genes), landmarks)
-    return panel.model_copy(update={"profile": refitted, "recalibration": laboratory})
+    # A class that these samples lack may come later, so their profiles are also shown as that class would have them.
+    mapped = (slopes * values + offsets)[:, own:]
+    scarce = group_means[len(x) * mixed < _FEWEST_OF_A_CLASS, own:] - means[own:]
+    landmarks, patients = np.vstack([mapped, *(mapped + shift for shift in scarce)]), np.arange(len(x))
+    genes_there = laboratory.on_training_scale(x, symbols, profile.genes)
+    refitted = profile.for_laboratory(genes_there, landmarks, np.tile(patients, 1 + len(scarce)))
+    return panel.model_copy(update={"profile": refitted, "recalibration": laboratory, "portability": None})
 
 
 def _group_levels(panel: Panel) -> GroupLevels:
@@ -215,8 +226,8 @@ def _with_adapted_model(panel: Panel, x: pd.DataFrame, symbols: pd.Series, vote:
     """Return the panel with a model that assumes no mix, and is as sure as the evidence allows."""
     model, scores = panel.model, gene_scores(panel, on_training_scale(panel, x, symbols, panel.checked_profile().genes))
     if not isinstance(model, Logistic):
-        # The halves' centres lie 1.6 deviations apart.
-        return panel.model_copy(update={"model": model.with_level_error(1.6 * scores.std() * mix.doubt**0.5 / mix.gap)})
+        error = HALVES_APART * scores.std() * mix.doubt**0.5 / mix.gap
+        return panel.model_copy(update={"model": model.with_level_error(float(error))})
     votes, scores = vote.probabilities(vote.ranked_genes(x, symbols)), scores - model.log_priors
     factor = best_factor(lambda factor: -float((votes * log_softmax(factor * scores, axis=1)).sum()))
     changes = {

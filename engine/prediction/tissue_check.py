@@ -12,9 +12,10 @@ def tissue_conflict(panel: Panel, x: pd.DataFrame, symbols: pd.Series) -> str:
     trained, found = panel.portability and panel.portability.tissues, tissues_of(x, symbols)
     if not (trained and found) or trained.compared_with(found) != "different":
         return ""
+    new, usual = (next(iter(each.clear()), "another tissue") for each in (found, trained))
     return (
-        f"These samples look like {found.likeliest or 'another tissue'}, and the panel's training samples like "
-        f"{trained.likeliest or 'another tissue'}. No recalibration can carry a panel to another organ."
+        f"These samples look like {new}, and the panel's training samples like {usual}. "
+        "No recalibration can carry a panel to another organ."
     )
 
 

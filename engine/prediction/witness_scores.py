@@ -36,6 +36,7 @@ class WitnessScores:
         corners: The groups' scores in training, which have a mean of 0.
         position: The laboratory's mean profile among those corners, with the covariance of its `position_error`.
         variation: Where the genes' variances place the laboratory among the corners. No offset can move it.
+        likeness: The correlation of the genes' levels there with those in training.
     """
 
     genes: list[Gene]
@@ -48,6 +49,7 @@ class WitnessScores:
     position: Floats
     position_error: Floats
     variation: Floats
+    likeness: float
 
     @classmethod
     def of(cls, witnesses: Witnesses, x: pd.DataFrame, symbols: pd.Series) -> WitnessScores:
@@ -94,6 +96,7 @@ class WitnessScores:
             position=(profile - levels)[places] @ placing @ whiten,
             position_error=whiten.T @ (offsets * placing.T @ placing + _POSITION_ERROR**2 * even) @ whiten,
             variation=variation @ whiten,
+            likeness=float(likeness),
         )
 
 

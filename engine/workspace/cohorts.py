@@ -25,7 +25,7 @@ from markerloom.engine.design.quality import associations, sample_quality
 from markerloom.engine.io.source import Source
 from markerloom.engine.io.text import read_errors
 from markerloom.engine.knowledge.paths import DEMO
-from markerloom.engine.knowledge.tissues import Tissues, tissues_of
+from markerloom.engine.knowledge.tissues import tissues_of
 
 _OVERVIEW_FILE = "cohort.json"
 _PARSED = f"parsed-{version('markerloom')}"
@@ -45,7 +45,7 @@ class Overview(BaseModel):
     genes: int
     repairs: list[str]
     variance_shares: list[float]
-    tissues: Tissues | None = None
+    tissues: list[str] | None = None
     is_pooled: bool = False
 
 
@@ -72,12 +72,9 @@ class StoredCohort:
         return self.table("samples").set_axis(self.table("quality")["sample"]).iloc[:, 1:]
 
     @cached_property
-    def tissues(self) -> Tissues | None:
-        """How its genes score each tissue, which format 1 did not store."""
-        if self.overview.format_version > 1:
-            return self.overview.tissues
-        cohort = self.read()
-        return tissues_of(cohort.expression, cohort.genes)
+    def tissues(self) -> list[str] | None:
+        """The tissues whose markers stand out, which format 1 did not store; None where it has too few markers."""
+        return self.overview.tissues if self.overview.format_version > 1 else _clear_tissues(self.read())
 
     def table(self, name: str) -> pd.DataFrame:
         return read_stored_table(self.folder, name)
@@ -155,6 +152,10 @@ def _described(folder: Path, overview: bytes) -> StoredCohort:
     return StoredCohort(folder, Overview.model_validate_json(overview))
 
 
+def _clear_tissues(cohort: Cohort) -> list[str] | None:
+    return tissues.clear() if (tissues := tissues_of(cohort.expression, cohort.genes)) else None
+
+
 def _write(cohort: Cohort, originals: dict[str, str], folder: Path, is_pooled: bool) -> None:
     files = {role: f"{role}/{Path(original).name}" for role, original in originals.items()}
     for role, file in files.items():
@@ -185,7 +186,7 @@ def _write(cohort: Cohort, originals: dict[str, str], folder: Path, is_pooled: b
         genes=cohort.genes.nunique(),
         repairs=cohort.repairs,
         variance_shares=shares,
-        tissues=tissues_of(cohort.expression, cohort.genes),
+        tissues=_clear_tissues(cohort),
         is_pooled=is_pooled,
     )
     (folder / _OVERVIEW_FILE).write_text(overview.model_dump_json(indent=2), encoding="utf-8")

@@ -87,9 +87,9 @@ def layout(context: Context) -> Component:
 def _tissue(cohort: StoredCohort) -> tuple[str, str]:
     if (tissues := cohort.tissues) is None:
         return "Unknown", "too few marker genes"
-    if tissues.likeliest is None:
+    if not tissues:
         return "Unclear", "no tissue's markers stand out"
-    return tissues.likeliest.capitalize(), f"then {tissues.clear[1]}" if tissues.clear[1:] else "by its marker genes"
+    return tissues[0].capitalize(), f"then {tissues[1]}" if tissues[1:] else "by its marker genes"
 
 
 @callback(

@@ -4,7 +4,8 @@ from typing import Self, cast
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, PositiveFloat, model_validator
+from pydantic import BaseModel, NonNegativeFloat, PositiveFloat, model_validator
+from scipy.special import ndtr
 
 from markerloom.engine.core.arrays import Flags, Floats, Texts
 from markerloom.engine.outcomes.final_model import FinalModel
@@ -12,6 +13,7 @@ from markerloom.engine.outcomes.final_model import FinalModel
 RIDGE = 10
 RISK_GROUPS = ("low risk", "intermediate risk", "high risk")
 _MOST_STEPS = 30
+_OPPOSITE_GROUP = 0.01
 
 
 class RiskSets:
@@ -116,11 +118,13 @@ class Cox(FinalModel, frozen=True):
     """The score is a risk: the log of the hazard ratio to the average training patient.
 
     Once calibrated it has a `baseline`, and also predicts the chance of no event by the `horizon`, in this `unit`.
+    At another laboratory, all risks may be off by the standard error `level_error`.
     """
 
     horizon: PositiveFloat
     unit: str
     baseline: Baseline | None = None
+    level_error: NonNegativeFloat = 0
 
     @model_validator(mode="after")
     def _keeps_within_the_follow_up(self) -> Self:
@@ -136,7 +140,18 @@ class Cox(FinalModel, frozen=True):
     def with_level_error(self, error: float) -> Self:
         baseline = cast(Baseline, self.baseline)
         errors = np.hypot(baseline.errors, error).tolist()
-        return self.model_copy(update={"baseline": baseline.model_copy(update={"errors": errors})})
+        return self.model_copy(
+            update={"baseline": baseline.model_copy(update={"errors": errors}), "level_error": error}
+        )
+
+    def is_clear(self, predictions: Floats) -> Flags:
+        """Tell whether each risk group is likelier than not, and its opposite most unlikely, under the level's error."""
+        if not self.level_error:
+            return super().is_clear(predictions)
+        cutoffs, risks = cast(Baseline, self.baseline).cutoffs, predictions[:, :1]
+        chances = np.diff(ndtr((np.array([-np.inf, *cutoffs, np.inf]) - risks) / self.level_error))
+        rows, groups = np.arange(len(risks)), np.searchsorted(cutoffs, risks[:, 0])
+        return (chances[rows, groups] >= 0.5) & ((groups == 1) | (chances[rows, 2 - groups] <= _OPPOSITE_GROUP))
 
     def calls(self, predictions: Floats) -> Texts:
         return np.array(RISK_GROUPS, object)[np.searchsorted(cast(Baseline, self.baseline).cutoffs, predictions[:, 0])]

@@ -1,29 +1,19 @@
-"""Stand-ins for the genes that a laboratory lacks, and a trial of its slopes and offsets on unseen samples."""
+"""Stand-ins for the genes that a laboratory lacks."""
 
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
 from markerloom.engine.core.arrays import Floats
 from markerloom.engine.models.laboratory import StandIn, weighted_sum
-from markerloom.engine.preparation.alignment import fit_maps, floored_scales
+from markerloom.engine.preparation.alignment import floored_scales
 from markerloom.engine.preparation.features import Gene
 
-STAND_INS, _PARTS = 20, 5
+STAND_INS = 20
 # A probe is taken for dead if it keeps under this share of its correlation with its stand-ins.
 _ALIVE, _CLOSE_STAND_IN = 0.4, 0.5
 
 type Measure = Callable[[Sequence[Gene]], Floats]
-
-
-def held_out(values: Floats, means: Floats, spreads: Floats) -> Floats:
-    """Map each sample as a new one would be: by slopes and offsets that were fitted without it."""
-    mapped, parts = np.empty(values.shape), np.argsort(np.argsort(np.nansum(values, axis=1))) % _PARTS
-    for part in range(_PARTS):
-        slopes, offsets = fit_maps(values[parts != part], means, spreads)
-        mapped[parts == part] = slopes * values[parts == part] + offsets
-    return mapped
 
 
 def choose_stand_ins(correlations: Mapping[str, float], measure: Measure, spread: float) -> list[StandIn]:
