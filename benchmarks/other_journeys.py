@@ -5,7 +5,6 @@ No second cohort has these classes, so half of a cohort's patients are disguised
 hide a tissue's markers, so the tissue is vouched for.
 """
 
-import os
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -26,7 +25,7 @@ SURVIVAL = [("dlbcl_lenz_chop", "dlbcl_lenz_rchop"), ("dlbcl_lenz_rchop", "dlbcl
 SURVIVAL += [("tcga_brca", "breast_bild"), ("breast_bild", "breast_sorlie"), ("breast_sorlie", "breast_bild")]
 
 
-def disguised(cohort, seed=int(os.environ.get("S", 0)), kept=0.5):
+def disguised(cohort, seed=1, kept=0.5):
     """The cohort as another platform would measure it: a share of the genes, each with its own offset and slope."""
     rng, x = np.random.default_rng(seed), cohort.expression
     x = x.loc[:, rng.random(x.shape[1]) < kept]

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 from scipy.special import softmax
 
-from markerloom.engine.core.arrays import Floats
+from markerloom.engine.core.arrays import Flags, Floats
 from markerloom.engine.models.ranks import LEVELS, by_rank
 from markerloom.engine.preparation.features import Gene, match_genes, training_means
 
@@ -28,12 +28,14 @@ class Vote(BaseModel, frozen=True, allow_inf_nan=False):
     Attributes:
         genes: The witnesses that the laboratory measures, with their means there on the training quantiles.
         own_quantiles, training_quantiles: Those of these genes, at the laboratory and in training.
+        ranges: The usual centre and margin there of each of a sample's `quartiles`, before it is ranked.
         places: The positions in `genes` of those that vote, for which `weights` has a column each.
     """
 
     genes: list[Gene]
     own_quantiles: list[float] = Field(min_length=len(LEVELS), max_length=len(LEVELS))
     training_quantiles: list[float] = Field(min_length=len(LEVELS), max_length=len(LEVELS))
+    ranges: list[tuple[float, float]] = Field(min_length=2, max_length=2)
     places: list[int]
     weights: list[list[float]]
     intercepts: list[float]
@@ -50,6 +52,11 @@ class Vote(BaseModel, frozen=True, allow_inf_nan=False):
         values = match_genes(x, symbols, self.genes)
         values[np.isnan(values).mean(axis=1) > 1 - LEAST_RANKED] = np.nan
         return values
+
+    def is_off_scale(self, ranked: Floats) -> Flags:
+        """Tell for each sample whether its values lie outside the laboratory's usual ranges, which ranks would hide."""
+        centres, margins = np.transpose(self.ranges)
+        return (np.abs(quartiles(ranked) - centres) > margins).any(axis=1)
 
     def probabilities(self, ranked: Floats) -> Floats:
         """Return samples by groups, from their `ranked_genes`."""
@@ -92,6 +99,11 @@ class Recalibration(BaseModel, frozen=True, allow_inf_nan=False):
             values[:, place] = weighted_sum(part, group)
         slopes, offsets = ([each.get(gene.name, np.nan) for gene in genes] for each in (self.slopes, self.offsets))
         return values * np.array(slopes) + offsets
+
+
+def quartiles(values: Floats) -> Floats:
+    """Return each sample's median and upper quartile. The lower one often lies at the floor of detection."""
+    return pd.DataFrame(values.T).quantile([0.5, 0.75]).to_numpy().T
 
 
 def weighted_sum(values: Floats, stand_ins: Sequence[StandIn]) -> Floats:

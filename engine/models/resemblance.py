@@ -21,7 +21,7 @@ _MOST_SAMPLES, _PARTS = 400, 5
 _TAIL = 0.97
 # Where the training samples have no outliers, fewer of them need be given up.
 _LEAST_DEVIATIONS = 2.6
-_KIND_DEVIATIONS, _ROOM_FOR_FEW, _ROOM_ALONG_AXES = 3, 6, 1.3
+_KIND_DEVIATIONS, _ROOM_FOR_FEW, _ROOM_ALONG_AXES = 3, 2, 1.3
 
 UNLIKE = "its profile is unlike the training samples', as with another tissue or platform"
 FAR_OUT = "some of its genes lie far from the training samples', as with another tissue"

@@ -21,7 +21,6 @@ LANDMARKS, FEWEST_LANDMARKS = 4000, 20
 # So many of them are the most expressed genes, among which are those that make a tissue what it is.
 HIGHEST_LANDMARKS = 1000
 DEVIATIONS = 4.5
-KEEP,ROOM=1,1
 # How much better, in squared distance, another class on a shifted scale may fit before the call is withheld.
 SHIFT_EVIDENCE = 3
 # Markers are often far out in one patient, which is less of a worry once the whole profile has passed.
@@ -94,8 +93,8 @@ class Profile(BaseModel, frozen=True, allow_inf_nan=False):
         means = np.nanmean(landmarks[:, measured], axis=0)
         landmarks = np.where(np.isnan(landmarks[:, measured]), means, landmarks[:, measured]).astype(np.float32)
         resemblance = self.resemblance and self.resemblance.for_laboratory(landmarks, patients, measured)
-        usual = _usual_limits(landmarks, means, None if KEEP else resemblance)
-        usual["limits"] = {name: (centre, (room if name in ('level','slope') else ROOM) * margin) for name, (centre, margin) in usual["limits"].items()}
+        usual = _usual_limits(landmarks, means, resemblance)
+        usual["limits"] = {name: (centre, room * margin) for name, (centre, margin) in usual["limits"].items()}
         distances = [self._distances(row)[0].min() / present for row in values if (present := np.isfinite(row).sum())]
         kept = zip(compress(self.landmarks, measured), means.tolist(), strict=True)
         return self.model_copy(
@@ -172,7 +171,7 @@ def _usual_limits(landmarks: Floats, means: Floats, resemblance: Resemblance | N
     scales = np.hypot(scales, 0.5 * np.median(scales)) if len(scales) else scales
     # A resemblance tells the same at less cost to the usual kind.
     usual = _profile_statistics(landmarks, means, scales).drop(columns=["extremes"] * bool(resemblance))
-    limits = {name: _limits(column.to_numpy()) for name, column in usual.items() if column.notna().all()}
+    limits = {name: usual_range(column.to_numpy()) for name, column in usual.items() if column.notna().all()}
     return {"landmark_scales": scales.tolist(), "limits": limits}
 
 
@@ -196,7 +195,7 @@ def _profile_statistics(values: Floats, means: Floats, scales: Floats) -> pd.Dat
     return pd.DataFrame(statistics)
 
 
-def _limits(usual: Floats) -> tuple[float, float]:
+def usual_range(usual: Floats) -> tuple[float, float]:
     """The centre, and the margin around it that holds nearly all training samples with room to spare."""
     centre = float(np.median(usual))
     typical, farthest = np.quantile(np.abs(usual - centre), [0.5, 0.98])

@@ -25,6 +25,7 @@ UNKNOWN_SCALE = "it has no reference genes to show its scale, and no scale was s
 UNCHECKED = "too few genes beside the panel's to check the tissue"
 UNSUPPORTED = "the witness genes do not bear out the panel"
 NO_WITNESSES = "it lacks the witness genes, which this laboratory's panel needs"
+OFF_SCALE = "its values are on another scale than this laboratory's"
 MOST_MISSING = 0.2
 # The witnesses' least probability for what the panel favours, against their best other choice. A sample near the
 # average may well be in either half.
@@ -87,6 +88,7 @@ def _witness_faults(panel: Panel, x: pd.DataFrame, symbols: pd.Series, values: F
     is_favoured = np.arange(votes.shape[1]) == favoured[:, None]
     support = votes[is_favoured] / (votes[is_favoured] + np.where(is_favoured, 0, votes).max(axis=1))
     faults = np.where(support < (SUPPORT_FOR_A_CLASS if is_of_classes else SUPPORT_FOR_A_HALF), UNSUPPORTED, "")
+    faults = np.where(vote.is_off_scale(ranked), OFF_SCALE, faults)
     return np.where(np.isnan(ranked).all(axis=1), NO_WITNESSES, faults).astype(object)
 
 
@@ -116,8 +118,8 @@ def call_samples(
     owners = np.array([column.name for column in panel.adjusted_for for _ in column.terms], object)
 
     def unlikeness(row: int) -> str:
-        if witness_faults[row] == NO_WITNESSES:
-            return NO_WITNESSES
+        if witness_faults[row] in (NO_WITNESSES, OFF_SCALE):
+            return witness_faults[row]
         if gaps[row].mean() > MOST_MISSING:
             absent = [gene.name for gene, gap in zip(profile.genes, gaps[row], strict=True) if gap]
             return f"it lacks {len(absent)} of the panel's {len(profile.genes)} genes ({', '.join(absent[:6])})"

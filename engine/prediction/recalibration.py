@@ -142,6 +142,7 @@ def _vote(evidence: WitnessScores, mix: Mix) -> Vote:
         genes=evidence.genes,
         own_quantiles=evidence.own_quantiles.tolist(),
         training_quantiles=evidence.training_quantiles.tolist(),
+        ranges=evidence.ranges,
         places=evidence.places.tolist(),
         weights=(weights @ evidence.weights.T).tolist(),
         intercepts=intercepts.tolist(),

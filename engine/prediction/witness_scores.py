@@ -11,9 +11,10 @@ import pandas as pd
 
 from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.core.errors import InputError
-from markerloom.engine.models.laboratory import LEAST_RANKED
+from markerloom.engine.models.laboratory import LEAST_RANKED, quartiles
 from markerloom.engine.models.portability import FEWEST_WITNESSES, Witnesses, floored_variances, most_telling
 from markerloom.engine.models.ranks import by_rank, mean_quantiles, quantiles_among
+from markerloom.engine.models.suitability import usual_range
 from markerloom.engine.preparation.features import Gene, match_genes
 
 VOTERS = 400
@@ -22,6 +23,8 @@ _TRUST_IN_AXES = 0.3
 # In gaps between two groups: the error of a cohort's position that no number of genes removes, and the least noise
 # in a sample's score.
 _POSITION_ERROR, _LEAST_NOISE = 0.15, 0.1
+# In doublings. Normalised samples share their quartiles, but a later batch need not.
+_LEAST_MARGIN = 0.5
 _LEAST_LIKENESS, _MOST_GAPS, _AT_THE_FLOOR = 0.1, 0.2, 0.9
 
 
@@ -30,7 +33,7 @@ class WitnessScores:
     """Scores have one dimension fewer than there are groups, and the training samples' noise in each is 1.
 
     Attributes:
-        genes, own_quantiles, training_quantiles, places: As in a `Vote`.
+        genes, own_quantiles, training_quantiles, ranges, places: As in a `Vote`.
         weights: From the voting genes, less their means, to the scores.
         scores: The samples', which have a mean of 0.
         corners: The groups' scores in training, which have a mean of 0.
@@ -42,6 +45,7 @@ class WitnessScores:
     genes: list[Gene]
     own_quantiles: Floats
     training_quantiles: Floats
+    ranges: list[tuple[float, float]]
     places: Ints
     weights: Floats
     scores: Floats
@@ -89,6 +93,7 @@ class WitnessScores:
             genes=[witnesses.genes[g].model_copy(update={"mean": m}) for g, m in zip(shared, profile, strict=True)],
             own_quantiles=mean_quantiles(np.where(np.isnan(values), np.nanmean(values, axis=0), values)),
             training_quantiles=quantiles,
+            ranges=[(centre, max(margin, _LEAST_MARGIN)) for centre, margin in map(usual_range, quartiles(values).T)],
             places=places,
             weights=weights @ whiten,
             scores=np.nan_to_num(mapped - profile)[:, places] @ weights @ whiten,

@@ -83,7 +83,9 @@ def score_batch(
     labelled = by.note.labelled_samples if isinstance(by, Laboratory) else []
 
     def seen_before(cohort: Cohort) -> list[str]:
-        return list(dict.fromkeys([*training_samples(run, panel, cohort), *cohort.samples.index.intersection(labelled)]))
+        return list(
+            dict.fromkeys([*training_samples(run, panel, cohort), *cohort.samples.index.intersection(labelled)])
+        )
 
     scored = score_cohort(panel, source, design, seen_before)
     tables = (

@@ -145,7 +145,7 @@ class Cox(FinalModel, frozen=True):
         )
 
     def is_clear(self, predictions: Floats) -> Flags:
-        """Tell whether each risk group is likelier than not, and its opposite most unlikely, under the level's error."""
+        """Tell whether, under the level's error, each group is likelier than not and its opposite most unlikely."""
         if not self.level_error:
             return super().is_clear(predictions)
         cutoffs, risks = cast(Baseline, self.baseline).cutoffs, predictions[:, :1]
