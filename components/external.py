@@ -42,7 +42,7 @@ def external_note(batch: Batch) -> Component:
     """Return a line on which panel made the calls, and on the samples that do not count."""
     note = batch.note
     panel = f"the panel recalibrated for {note.recalibrated_on}" if note.recalibrated_on else "the run's own panel"
-    sentences = [f"The samples of {note.name} were called by {panel}.", *note.findings[:1]]
+    sentences = [f"Called by {panel}.", *note.findings[:1]]
     if note.training_samples:
         sentences.append(f"{len(note.training_samples)} samples helped to make it, and are not counted.")
     return notice(" ".join(sentences))

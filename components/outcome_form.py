@@ -13,6 +13,7 @@ from markerloom.engine.data.columns import as_numbers
 from markerloom.engine.data.design import Design
 from markerloom.engine.design.annotations import label_columns, suggested_outcome
 from markerloom.engine.explain.survival import suggested_follow_up
+from markerloom.engine.workspace.cohorts import StoredCohort
 
 SURVIVAL, UNCHOSEN = "(survival)", "(none)"
 FOLLOW_UP = ("time", "event", "horizon")
@@ -25,8 +26,11 @@ def outcome_choices(samples: pd.DataFrame) -> dict[str, str]:
     return survival | {name: name for name in label_columns(samples)}
 
 
-def usual_outcome(samples: pd.DataFrame) -> str | None:
+def usual_outcome(cohort: StoredCohort) -> str | None:
     """Return the choice to start from: a column of classes, unless that only holds the follow-up's event."""
+    if cohort.overview.pooled:
+        return chosen_outcome(cohort.overview.pooled)
+    samples = cohort.samples
     classes, follow_up = suggested_outcome(samples), suggested_follow_up(samples)
     if follow_up and classes in (None, follow_up[1]):
         return SURVIVAL

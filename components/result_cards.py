@@ -48,7 +48,7 @@ def headline(summary: Summary) -> Component:
     figures = [
         (f"{summary.words.title} on held-out patients", f"{scores.score:.2f}", f"95% interval {low:.2f} to {high:.2f}"),
         *summary.words.headline(scores.metrics),
-        ("Stability", f"{scores.stability:.2f}", f"1 if every fold chose the same {summary.unit}"),
+        ("Stability", f"{scores.stability:z.2f}", f"1 if every fold chose the same {summary.unit}"),
         (
             "Patients",
             f"{cohort.patients:,}",

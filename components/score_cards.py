@@ -19,11 +19,11 @@ _BENEFIT = "The panel helps where its line lies above the dotted and the dashed 
 
 
 def _of_classes(source: Run | Batch, summary: Summary) -> Charts:
+    guide = "the band is a 95% interval" if "low" in source.table("roc") else "the diagonal is chance"
     charts = {
         "ROC curve": (
             validation_figures.roc(source.table("roc"), summary),
-            "The nearer the top left corner, the better; the diagonal is chance."
-            + " The band is a 95% interval." * ("low" in source.table("roc")),
+            f"The nearer the top left corner, the better; {guide}.",
         ),
         "Calls": (
             validation_figures.confusion(source.table("confusion")),

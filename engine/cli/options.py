@@ -12,7 +12,7 @@ import typer
 
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.data.scale import Scale
-from markerloom.engine.io.source import Source
+from markerloom.engine.io.source import Source, folder_name
 from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.runs.request import DEFAULT_FOLDS, DEFAULT_REPEATS
 
@@ -120,9 +120,9 @@ def with_request_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def source_of(expression: str, samples: Path | None, platform: Path | None, scale: Scale | None) -> Source:
     path = expression if expression == DEMO else str(absolute(Path(expression)))
-    # Many cohorts' files are called "expression", and then their folder tells them apart.
-    name = Path(path).parent.name if Path(path).name.startswith("expression.") else None
-    return Source(name=name, expression=path, samples=absolute(samples), platform=absolute(platform), scale=scale)
+    return Source(
+        name=folder_name(path), expression=path, samples=absolute(samples), platform=absolute(platform), scale=scale
+    )
 
 
 def absolute(path: Path | None) -> str | None:

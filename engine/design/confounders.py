@@ -42,6 +42,9 @@ def find_confounders(cohort: Cohort, task: Task, design: Design) -> list[Strata]
     sources = design.outcome_sources(samples)
     declared = [str(column_of(samples, name, "batch").name) for name in design.batch]
     spared = [name if name in MEASURES else column_of(samples, name, "--not-batch").name for name in design.not_batch]
+    if task.studies is not None:
+        # A column such as the platform, which never varies within a study, adds nothing to it.
+        spared += samples.columns[samples.groupby(task.studies[task.labelled]).nunique().max() <= 1].tolist()
     factors = [
         _column_factor(values, blocks, name in declared)
         for name, values in samples.items()
@@ -58,7 +61,11 @@ def find_confounders(cohort: Cohort, task: Task, design: Design) -> list[Strata]
 def _measures(cohort: Cohort, task: Task) -> Iterator[tuple[str, Floats]]:
     rows, sizes = task.labelled, cohort.library_sizes
     depths = None if sizes is None else sizes.loc[task.samples[rows]].to_numpy(float)
-    return technical_measures(task.values[rows], task.outcome[rows].groups.labels, cohort.scale, depths)
+    for name, values in technical_measures(task.values[rows], task.outcome[rows].groups.labels, cohort.scale, depths):
+        if task.studies is not None:
+            # Differences between the studies are corrected, and never scored.
+            values = pd.Series(values).groupby(task.studies[rows]).rank(pct=True).to_numpy()
+        yield name, values
 
 
 def _repeats(values: pd.Series, outcome: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """The files that a cohort is read from."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -27,3 +28,8 @@ class Source(BaseModel, frozen=True, extra="forbid"):
         return {
             role: checksum(path) for role, path in cohort_files(self.expression, self.samples, self.platform).items()
         }
+
+
+def folder_name(path: str) -> str | None:
+    """Return the folder's name for a file that is called "expression", as many cohorts' files are."""
+    return Path(path).parent.name if Path(path).name.startswith("expression.") else None

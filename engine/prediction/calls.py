@@ -29,7 +29,7 @@ OFF_SCALE = "its values are on another scale than this laboratory's"
 MOST_MISSING = 0.2
 # The witnesses' least probability for what the panel favours, against their best other choice. A sample near the
 # average may well be in either half.
-SUPPORT_FOR_A_CLASS, SUPPORT_FOR_A_HALF = 0.7, 0.05
+SUPPORT_FOR_A_CLASS, SUPPORT_FOR_A_HALF = 2 / 3, 0.05
 _FARTHEST_TERM = 5
 
 

@@ -30,8 +30,9 @@ from markerloom.engine.preparation.features import Gene, match_genes, training_m
 
 FEWEST_LABELLED = 6
 LEAST_CALLED = 1 / 3
-# The witnesses cannot see the errors of the labels themselves, so they may make a panel only this much surer.
-MOST_SHARPENING = 1.5
+# The witnesses cannot see the errors of the labels themselves. So their votes are mixed with this share of chance, and
+# may make a panel only this much surer.
+LABEL_NOISE, MOST_SHARPENING = 0.02, 2.5
 # A dead probe shows only among this many samples, of which no group has a larger share than this.
 _SAMPLES_TO_JUDGE_A_PROBE, _MIXED = 20, 0.85
 _FEWEST_OF_A_CLASS = 4
@@ -230,6 +231,7 @@ def _with_adapted_model(panel: Panel, x: pd.DataFrame, symbols: pd.Series, vote:
         error = HALVES_APART * scores.std() * mix.doubt**0.5 / mix.gap
         return panel.model_copy(update={"model": model.with_level_error(float(error))})
     votes, scores = vote.probabilities(vote.ranked_genes(x, symbols)), scores - model.log_priors
+    votes = votes * (1 - LABEL_NOISE) + LABEL_NOISE / votes.shape[1]
     factor = best_factor(lambda factor: -float((votes * log_softmax(factor * scores, axis=1)).sum()))
     changes = {
         "inverse_temperature": model.inverse_temperature * min(factor, 1 if panel.adjusted_for else MOST_SHARPENING),

@@ -25,10 +25,12 @@ def check_tissue(panel: Panel, x: pd.DataFrame, symbols: pd.Series, is_vouched: 
         raise InputError(conflict)
     trained, found = panel.portability and panel.portability.tissues, tissues_of(x, symbols)
     if trained and found and trained.compared_with(found) == "same":
-        return "Their tissue markers agree with the training samples'. That they are of its kind is taken on trust."
+        return (
+            "Their tissue markers agree with the training samples'. That the patients are of the same kind is assumed."
+        )
     if not is_vouched:
         raise InputError(
             "The genes do not show whether these samples are of the panel's tissue. Give a probe map if they lack "
             "symbols. If you know that the tissue is the same, say so with --same-tissue."
         )
-    return "Their genes do not show their tissue, which is taken on trust."
+    return "Their genes do not show their tissue, which is assumed to be the same."

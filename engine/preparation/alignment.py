@@ -11,6 +11,7 @@ from markerloom.engine.design.task import Task
 
 # A gene is dropped if some study keeps under this share of the others' effect, by more than so many standard errors.
 AGREEMENT, ERRORS = 0.6, 1.0
+_STRONGEST = 100
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,14 @@ class _Study:
 
 
 def _falls_short(products: Floats, expected: Floats, gram: Floats, scales: Floats) -> Flags:
-    """Tell for each gene whether a study's effect is clearly smaller than the `expected` one, or opposed to it."""
-    strength = (expected * (gram @ expected)).sum(axis=0).clip(0)
-    return (expected * products).sum(axis=0) + ERRORS * scales * np.sqrt(strength) < AGREEMENT * strength
+    """Tell for each gene whether a study's effect falls clearly short of the `expected` one, or is opposed to it.
+
+    A noisy study weakens all effects, so it is held to the share that it keeps of the strongest genes'.
+    """
+    strength, found = (expected * (gram @ expected)).sum(axis=0).clip(0), (expected * products).sum(axis=0)
+    strongest = np.argsort(-strength / floored_scales(scales) ** 2)[:_STRONGEST]
+    kept = np.clip(found[strongest].sum() / max(strength[strongest].sum(), 1e-12), 0, 1)
+    return found + ERRORS * scales * np.sqrt(strength) < AGREEMENT * kept * strength
 
 
 def matching_slopes(observed: Floats, wanted: Floats, samples: int) -> Floats:

@@ -20,6 +20,7 @@ from markerloom.engine.core.limits import check_memory
 from markerloom.engine.core.storage import data_folder, new_folder, remove_drafts, remove_folder, write_errors
 from markerloom.engine.core.tables import read_stored_table, table_types, write_tables
 from markerloom.engine.data.cohort import Cohort
+from markerloom.engine.data.design import Design
 from markerloom.engine.data.scale import Scale
 from markerloom.engine.design.quality import associations, sample_quality
 from markerloom.engine.io.source import Source
@@ -34,7 +35,7 @@ _PREVIEW_SAMPLES, _PREVIEW_FEATURES = 4, 6
 
 
 class Overview(BaseModel):
-    """`files` holds paths inside the cohort's folder, by role. A pooled cohort names each sample's study."""
+    """`files` holds paths inside the cohort's folder, by role. A pooled one has the `pooled` design."""
 
     format_version: Literal[1, 4] = 4
     name: str
@@ -46,7 +47,7 @@ class Overview(BaseModel):
     repairs: list[str]
     variance_shares: list[float]
     tissues: list[str] | None = None
-    is_pooled: bool = False
+    pooled: Design | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def read_source(source: Source) -> Cohort:
     return source.read()
 
 
-def import_cohort(source: Source, is_pooled: bool = False) -> StoredCohort:
+def import_cohort(source: Source, pooled: Design | None = None) -> StoredCohort:
     """Store a cohort. The same files give the same id, so importing twice stores once."""
     cohort = source.read()
     check_memory(8 * cohort.expression.size + 12 * len(cohort.expression) ** 2, f"checking {cohort.name}")
@@ -113,7 +114,7 @@ def import_cohort(source: Source, is_pooled: bool = False) -> StoredCohort:
             remove_drafts(folder)
             with new_folder(folder) as draft:
                 originals = source.model_dump(exclude={"scale", "name"}, exclude_none=True)
-                _write(cohort, {} if is_demo else originals, draft, is_pooled)
+                _write(cohort, {} if is_demo else originals, draft, pooled)
                 # A damaged copy is replaced. Its id shows that these are the very files that it held.
                 remove_folder(folder)
     return _load(folder)
@@ -156,7 +157,7 @@ def _clear_tissues(cohort: Cohort) -> list[str] | None:
     return tissues.clear() if (tissues := tissues_of(cohort.expression, cohort.genes)) else None
 
 
-def _write(cohort: Cohort, originals: dict[str, str], folder: Path, is_pooled: bool) -> None:
+def _write(cohort: Cohort, originals: dict[str, str], folder: Path, pooled: Design | None) -> None:
     files = {role: f"{role}/{Path(original).name}" for role, original in originals.items()}
     for role, file in files.items():
         (folder / role).mkdir()
@@ -187,6 +188,6 @@ def _write(cohort: Cohort, originals: dict[str, str], folder: Path, is_pooled: b
         repairs=cohort.repairs,
         variance_shares=shares,
         tissues=_clear_tissues(cohort),
-        is_pooled=is_pooled,
+        pooled=pooled,
     )
     (folder / _OVERVIEW_FILE).write_text(overview.model_dump_json(indent=2), encoding="utf-8")

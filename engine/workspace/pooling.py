@@ -14,6 +14,7 @@ from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.storage import data_folder, write_errors
 from markerloom.engine.data.cohort import Cohort
 from markerloom.engine.data.combining import STUDY, combine_cohorts
+from markerloom.engine.data.design import Design
 from markerloom.engine.design.annotations import patient_column, patient_ids
 from markerloom.engine.explain.survival import suggested_follow_up
 from markerloom.engine.io.barcodes import parse_barcodes
@@ -43,7 +44,8 @@ def pool_cohorts(stored: Sequence[StoredCohort], labels: Sequence[str | None], n
             del files["platform"]
         else:
             genes.rename("symbol").to_csv(files["platform"], index_label="probe")
-        return import_cohort(Source(**files, scale="log", name=name or pooled.name), is_pooled=True)
+        design = Design(label=heading, batch=[STUDY]) if heading else Design(time=TIME, event=EVENT, batch=[STUDY])
+        return import_cohort(Source(**files, scale="log", name=name or pooled.name), design)
 
 
 def _with_outcome(cohort: Cohort, label: str | None, heading: str | None) -> Cohort:

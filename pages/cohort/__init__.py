@@ -44,7 +44,7 @@ def layout(context: Context) -> Component:
     names = {stored.id: stored.overview.name for stored in stored_cohorts().values()}
     toolbar = [
         field("Cohort", select(CHOICE, names, cohort.id)),
-        field("Outcome", select(OUTCOME, outcome_choices(cohort.samples), usual_outcome(cohort.samples))),
+        field("Outcome", select(OUTCOME, outcome_choices(cohort.samples), usual_outcome(cohort))),
         field(
             "Colour by",
             select(COLOUR, {BY_OUTCOME: "The outcome"} | {name: name for name in colour_columns(cohort.samples)}),
@@ -59,14 +59,14 @@ def layout(context: Context) -> Component:
         "Delete this cohort", id=delete_id("cohort", cohort.id), color="secondary", outline=True, size="sm"
     )
     return grid(
-        html.Div([*pooling.dialog(names, cohort.id), None if cohort.id == DEMO else deleter], className="views")
+        html.Div([*pooling.dialog(names, cohort.id), None if cohort.id == DEMO else deleter], className="views tools")
         if len(names) > 1
         else None,
         html.Div(toolbar, className="toolbar"),
         key_figures(
             [
                 ("Samples", f"{overview.samples:,}", f"{cohort.samples.shape[1]} annotation columns"),
-                ("Features", f"{overview.features:,}", "rows of the expression table"),
+                ("Features", f"{overview.features:,}", "rows of the table"),
                 ("Known genes", f"{overview.genes:,}", "by approved symbol"),
                 ("Scale found", SCALES[overview.scale], "analysed on a log scale"),
                 ("Likeliest tissue", *_tissue(cohort)),

@@ -21,7 +21,7 @@ def dialog(names: dict[str, str], current: str) -> list[Component]:
     options: Any = [{"value": key, "label": name} for key, name in names.items()]
     about = "They are matched by gene. A run corrects the differences between them, and holds out each in turn."
     body = [
-        html.P(about, className="muted"),
+        html.P(about, className="muted mb-3"),
         field("Cohorts", dcc.Dropdown(options, [current], multi=True, id=COHORTS), wide=True),
         fields(id=OUTCOMES),
         fields(field("Name", dbc.Input(id=NAME, placeholder="Theirs, joined"), wide=True)),
@@ -46,9 +46,7 @@ def show_outcomes(chosen: list[str], ids: list[dict[str, str]], values: list[str
     return [
         field(
             f"Outcome in {cohort.overview.name}",
-            select(
-                {"pool-outcome": key}, outcome_choices(cohort.samples), picked.get(key) or usual_outcome(cohort.samples)
-            ),
+            select({"pool-outcome": key}, outcome_choices(cohort.samples), picked.get(key) or usual_outcome(cohort)),
         )
         for key in chosen or ()
         if (cohort := stored.get(key))

@@ -42,7 +42,7 @@ def laboratories_card(context: Context) -> Component | None:
             tool("Delete", "Delete this laboratory's panel", id=delete_id("laboratory", identifier)),
         ]
         is_new = identifier == context.query.get("laboratory")
-        found = bullets(laboratory.note.findings), html.Div(tools, className="tools")
+        found = bullets(laboratory.note.findings), html.Div(tools, className="tools my-2")
         rows.append(folded(laboratory.note.name, *found, is_open=is_new))
     reading = "Each has a frozen panel of its own, which you can choose under Score new samples."
     return card("Laboratories", *rows, dcc.Download(id=FILE), reading=reading) if rows else None

@@ -19,8 +19,9 @@ from markerloom.components.cards import (
     typed_path,
 )
 from markerloom.engine.core.errors import InputError, joined
+from markerloom.engine.core.storage import data_folder
 from markerloom.engine.data.design import Design
-from markerloom.engine.io.source import Source
+from markerloom.engine.io.source import Source, folder_name
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.survival.outcome import Survival
@@ -115,7 +116,12 @@ def act(
     try:
         if files["expression"] is None:
             raise InputError("Choose an expression file first.")
-        source = Source.model_validate(files | {"scale": typed[SCALE] if typed[SCALE] in SCALES else None})
+        # An upload's folder is named for its time, and not for its cohort.
+        is_upload = Path(files["expression"]).is_relative_to(data_folder("uploads"))
+        name = None if is_upload else folder_name(files["expression"])
+        source = Source.model_validate(
+            files | {"name": name, "scale": typed[SCALE] if typed[SCALE] in SCALES else None}
+        )
         design = Design.model_validate({role: (typed[name] or "").strip() or None for role, name in KNOWN.items()})
         if ctx.triggered_id == SCORE:
             batch, query = score_batch(context.run, source, design, _chosen(context.run, typed)), {}

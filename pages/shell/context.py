@@ -8,7 +8,6 @@ from dash.exceptions import PreventUpdate
 
 from markerloom.components.outcome_form import chosen_outcome, design_of, outcome_choices, usual_outcome
 from markerloom.engine.core.storage import data_folder
-from markerloom.engine.data.combining import STUDY
 from markerloom.engine.data.stages import holds_stages
 from markerloom.engine.design.annotations import suggested_reference
 from markerloom.engine.knowledge.paths import DEMO, DEMO_METHOD, DEMO_REFERENCE
@@ -81,13 +80,13 @@ class Context:
         reference = DEMO_REFERENCE if cohort.id == DEMO else suggested_reference(cohort.samples)
         if entry and entry.cohort == cohort.id and outcome in (None, "", chosen_outcome(entry.request)):
             return entry.request.model_copy(update={"reference": entry.request.reference or reference})
-        label = outcome if outcome in outcome_choices(cohort.samples) else usual_outcome(cohort.samples)
+        label = outcome if outcome in outcome_choices(cohort.samples) else usual_outcome(cohort)
         return Request(
             source=cohort.source,
             **design_of(cohort.samples, label),
             stages="early-late" if label in cohort.samples and holds_stages(cohort.samples[label]) else None,
             reference=reference,
-            batch=[STUDY] * cohort.overview.is_pooled,
+            batch=cohort.overview.pooled.batch if cohort.overview.pooled else [],
             method=DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD,
             size=DEFAULT_SIZE if cohort.id == DEMO else None,
         )
