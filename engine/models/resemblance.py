@@ -21,8 +21,9 @@ _MOST_SAMPLES, _PARTS = 400, 5
 _TAIL = 0.97
 # Where the training samples have no outliers, fewer of them need be given up.
 _LEAST_DEVIATIONS = 2.6
-# At another laboratory, whose samples the user vouches for, the margins are wider, and more so where those are few.
-_ROOM, _ROOM_FOR_FEW, _ROOM_ALONG_AXES, _KIND_DEVIATIONS = 1.15, 1, 1.3, 3
+# A laboratory's first samples are often of one batch, so the margins there are wider, and most where those are few.
+_ROOM_BY_PATIENTS = (30, 100), (1.5, 1.15)
+_ROOM_ALONG_AXES, _KIND_DEVIATIONS = 1.3, 3
 
 UNLIKE = "its profile is unlike the training samples', as with another tissue or platform"
 FAR_OUT = "some of its genes lie far from the training samples', as with another tissue"
@@ -193,7 +194,7 @@ class Resemblance(BaseModel, frozen=True, allow_inf_nan=False):
             # The user vouches for these samples, and another platform is noisier along the same direction.
             usual = np.median(along) + _KIND_DEVIATIONS * 1.4826 * np.median(np.abs(along - np.median(along)))
             kinds.append(LeftOutKind(name=kind.name, weights=(own * new.scales).tolist(), limit=max(kind.limit, usual)))
-        margins = np.array(fitted.margins) * (_ROOM + _ROOM_FOR_FEW / len(np.unique(patients)))
+        margins = np.array(fitted.margins) * np.interp(len(np.unique(patients)), *_ROOM_BY_PATIENTS)
         # These very samples will be called, and they lie farther along the axes that they shaped.
         within = new.outlier_scores(mapped, np.ones(mapped.shape[1], bool))[:, -1]
         margins[-1] = max(margins[-1], _ROOM_ALONG_AXES * (np.quantile(within, _TAIL) - fitted.centres[-1]))

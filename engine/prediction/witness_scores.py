@@ -66,7 +66,7 @@ class WitnessScores:
         mapped = by_rank(values, quantiles)
         profile = np.nanmean(mapped, axis=0, dtype=float)
         likeness = np.corrcoef(levels, profile)[0, 1] if profile.std() > 1e-4 * levels.std() else 0
-        if not likeness >= max(_LEAST_LIKENESS, 3 / np.sqrt(len(shared))):
+        if _is_centred(x) or not likeness >= max(_LEAST_LIKENESS, 3 / np.sqrt(len(shared))):
             raise InputError(
                 "These samples' genes do not keep their usual levels, as when each gene has been centred. "
                 "The mix of the samples then cannot be told. Give the values from before centring."
@@ -103,6 +103,12 @@ class WitnessScores:
             variation=variation @ whiten,
             likeness=float(likeness),
         )
+
+
+def _is_centred(x: pd.DataFrame) -> bool:
+    """Tell whether the features' means differ by little more than sampling alone would make them."""
+    some = x.iloc[:, :: 1 + x.shape[1] // 2000]
+    return bool(some.mean().std() < some.std().median() * (0.2 + 1.3 / np.sqrt(len(x))))
 
 
 def _measured(values: Floats) -> Ints:

@@ -11,7 +11,7 @@ from markerloom.engine.design.task import Task
 
 # A gene is dropped if some study keeps under this share of the others' effect, by more than so many standard errors.
 AGREEMENT, ERRORS = 0.6, 1.0
-_STRONGEST = 100
+_STRONGEST = 20
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _falls_short(products: Floats, expected: Floats, gram: Floats, scales: Float
     """
     strength, found = (expected * (gram @ expected)).sum(axis=0).clip(0), (expected * products).sum(axis=0)
     strongest = np.argsort(-strength / floored_scales(scales) ** 2)[:_STRONGEST]
-    kept = np.clip(found[strongest].sum() / max(strength[strongest].sum(), 1e-12), 0, 1)
+    kept = np.median(found[strongest] / strength[strongest].clip(1e-12)).clip(0, 1)
     return found + ERRORS * scales * np.sqrt(strength) < AGREEMENT * kept * strength
 
 

@@ -53,6 +53,7 @@ def test_a_new_patient_from_upload_to_one_printed_page(opened, page, visit, demo
 
     score(page, tmp_path / "shifted.csv", "bcrabl_vs_neg_bcell", tmp_path / "samples.csv")
     expect(page.locator(".call")).to_contain_text("No call is made, because its values are shifted")
+    page.get_by_role("link", name="See its charts").click()
     expect(page.get_by_role("heading", name="ROC curve, external")).to_be_visible()
 
 

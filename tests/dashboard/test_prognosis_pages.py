@@ -79,6 +79,7 @@ def test_survival_from_import_to_a_printed_page(page, upload, finish, visit, set
     page.get_by_label("Column of the times").fill("os_months")
     page.get_by_label("Column of the events").fill("os_event")
     page.get_by_role("button", name="Score", exact=True).click()
+    page.get_by_role("link", name="See its charts").click()
     expect(page.get_by_role("heading", name="Risk groups, external")).to_be_visible()
 
     visit("Compare")
