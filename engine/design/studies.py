@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from markerloom.engine.core.arrays import Ints
 from markerloom.engine.core.errors import InputError, joined, quoted
 from markerloom.engine.data.columns import column_of
 from markerloom.engine.data.design import Design
@@ -61,8 +62,7 @@ def _divided(task: Task, column: pd.Series, notes: list[str]) -> Task | None:
     is_kept = np.isin(studies, usable)
     divided = replace(task, studies=column.to_numpy(object), study_column=str(column.name))
     divided = divided.subset(np.flatnonzero(is_kept))
-    taught = [divided.outcome[np.intersect1d(fold.train, divided.labelled)] for fold in study_folds(divided)]
-    if any(len(outcome) < FEWEST_IN_A_STUDY or outcome.fault() for outcome in taught):
+    if not all(_can_teach(divided, np.intersect1d(fold.train, divided.labelled)) for fold in study_folds(divided)):
         return None
     if lost := (task.outcome.known & ~is_kept).sum():
         notes.append(
@@ -75,6 +75,13 @@ def _divided(task: Task, column: pd.Series, notes: list[str]) -> Task | None:
         f"{len(np.unique(matched.gene_numbers)):,} genes. Each is held out in turn."
     )
     return matched
+
+
+def _can_teach(task: Task, rows: Ints) -> bool:
+    """Tell whether a fold's training rows suffice, which they may not where patients lie in several studies."""
+    sizes = np.unique(np.asarray(task.studies)[rows], return_counts=True)[1]
+    has_others = len(sizes) == len(set(np.asarray(task.studies))) - 1
+    return has_others and int(sizes.min()) >= FEWEST_IN_A_STUDY / 2 and not task.outcome[rows].fault()
 
 
 def _has_contrast(outcome: Outcome) -> bool:

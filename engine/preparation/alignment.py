@@ -11,7 +11,7 @@ from markerloom.engine.design.task import Task
 
 # A gene is dropped if some study keeps under this share of the others' effect, by more than so many standard errors.
 AGREEMENT, ERRORS = 0.6, 1.0
-_STRONGEST = 20
+_STRONGEST, _EFFECT = 20, 1.5
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ def _falls_short(products: Floats, expected: Floats, gram: Floats, scales: Float
     strength, found = (expected * (gram @ expected)).sum(axis=0).clip(0), (expected * products).sum(axis=0)
     strongest = np.argsort(-strength / floored_scales(scales) ** 2)[:_STRONGEST]
     kept = np.median(found[strongest] / strength[strongest].clip(1e-12)).clip(0, 1)
-    return found + ERRORS * scales * np.sqrt(strength) < AGREEMENT * kept * strength
+    # A gene with no effect in the others has nothing to fall short of, and may still serve in a pair.
+    has_effect = strength > (_EFFECT * scales) ** 2
+    return has_effect & (found + ERRORS * scales * np.sqrt(strength) < AGREEMENT * kept * strength)
 
 
 def matching_slopes(observed: Floats, wanted: Floats, samples: int) -> Floats:

@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import BaseModel
 
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.storage import data_folder, new_folder
 from markerloom.engine.io.source import Source
+from markerloom.engine.models.laboratory import Recalibration
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.runs.folder import PANEL_FILE, Run
 
@@ -55,18 +56,16 @@ def learn_laboratory(
 
 def keep_laboratory(run: Run, panel: Panel, labelled_samples: Sequence[str] = ()) -> Laboratory:
     """Store a recalibrated panel. The same one is stored once, and another of the same name gets a number."""
-    if panel.recalibration is None:
-        raise InputError("That is a run's own panel, and not a recalibrated one. Choose the panel from the list.")
-    check_made_by(run, panel)
+    laboratory = cast(Recalibration, panel.recalibration)
     content = panel.model_dump_json()
     identifier, kept = hashlib.sha256(f"{run.folder.name}{content}".encode()).hexdigest()[:12], laboratories_of(run)
     if identifier in kept:
         return kept[identifier]
-    wanted, taken = panel.recalibration.name, {laboratory.note.name for laboratory in kept.values()}
+    wanted, taken = laboratory.name, {each.note.name for each in kept.values()}
     name = next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted} ({n})") not in taken)
-    named = panel.model_copy(update={"recalibration": panel.recalibration.model_copy(update={"name": name})})
+    named = panel.model_copy(update={"recalibration": laboratory.model_copy(update={"name": name})})
     note = LaboratoryNote(
-        name=name, run=run.folder.name, findings=panel.recalibration.findings, labelled_samples=list(labelled_samples)
+        name=name, run=run.folder.name, findings=laboratory.findings, labelled_samples=list(labelled_samples)
     )
     with new_folder(folder := data_folder("laboratories") / identifier) as draft:
         (draft / PANEL_FILE).write_text(named.model_dump_json(), encoding="utf-8")

@@ -27,7 +27,13 @@ from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.survival.outcome import Survival
 from markerloom.engine.runs.folder import Run
 from markerloom.engine.workspace.batches import score_batch
-from markerloom.engine.workspace.laboratories import Laboratory, keep_laboratory, laboratories_of, learn_laboratory
+from markerloom.engine.workspace.laboratories import (
+    Laboratory,
+    check_made_by,
+    keep_laboratory,
+    laboratories_of,
+    learn_laboratory,
+)
 from markerloom.pages.patient.laboratories import in_the_dialog
 from markerloom.pages.shell.context import SHOWN, URL, Context
 
@@ -140,7 +146,8 @@ def act(
 def _chosen(run: Run, typed: dict[str, Any]) -> Laboratory | None:
     """Return the laboratory whose panel is to make the calls, or None for the run's own."""
     if file := typed_path(typed[PANEL]):
-        return keep_laboratory(run, Panel.load(Path(file)))
+        check_made_by(run, panel := Panel.load(Path(file)))
+        return keep_laboratory(run, panel) if panel.recalibration else None
     if typed[LABORATORY] != OWN and typed[LABORATORY] not in laboratories_of(run):
         raise InputError("That laboratory's panel has been deleted. Reload the page.")
     return laboratories_of(run).get(typed[LABORATORY])
