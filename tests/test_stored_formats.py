@@ -17,6 +17,7 @@ from markerloom.engine.runs import summary
 from markerloom.engine.workspace.batches import batches_of
 from markerloom.engine.workspace.cohorts import stored_cohorts
 from markerloom.engine.workspace.history import history
+from markerloom.engine.workspace.laboratories import stored_laboratories
 from markerloom.pages.shell.page import PAGES
 
 STORED = Path(__file__).with_name("stored")
@@ -74,3 +75,13 @@ def test_a_newer_or_inconsistent_panel_is_refused(entries, change, message):
     )
     with pytest.raises(InputError, match=message):
         panel.Panel.load(file)
+
+
+def test_a_kept_laboratory_makes_the_calls_that_it_made_then(tmp_path):
+    with zipfile.ZipFile(STORED / "format-4.zip") as archive:
+        archive.extractall(tmp_path)
+    (laboratory,) = stored_laboratories()
+    files = [laboratory.panel_file, tmp_path / "elsewhere.tsv", "--out", tmp_path / "now.tsv"]
+    CliRunner().invoke(commands, ["predict", *map(str, files)])
+    now, then = (pd.read_csv(tmp_path / name, sep="\t") for name in ("now.tsv", "calls-elsewhere.tsv"))
+    pd.testing.assert_frame_equal(now, then)

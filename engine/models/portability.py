@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveFloat, PositiveInt
+from scipy.special import chdtrc
 
 from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.knowledge.tissues import Tissues
@@ -18,7 +19,8 @@ from markerloom.engine.ranking.correlation import class_means, take_turns
 # Another platform may measure only a tenth of the genes, so a panel carries many more than it will use.
 MOST_WITNESSES, FEWEST_WITNESSES, MOST_STAND_INS = 5000, 100, 200
 LEAST_CORRELATION = 0.3
-_STAND_INS_IN_ALL, _AXES, _MOST_OF_A_GROUP, _BORROWED = 8000, 10, 200, 3
+_FEWEST_VOTERS, _MOST_VOTERS, _FALSE_DISCOVERIES = 20, 400, 0.3
+_STAND_INS_IN_ALL, _AXES, _MOST_OF_A_GROUP, _BORROWED, _PARTS = 8000, 10, 200, 3, 5
 # A gene that lies at the floor of detection in this share of samples has no level to compare.
 _AT_THE_FLOOR = 0.6
 
@@ -45,12 +47,16 @@ class Witnesses(BaseModel, frozen=True, allow_inf_nan=False):
     """The genes that differ most between the groups, with each training sample mapped by rank onto `quantiles`.
 
     `axes` are the leading directions in which they vary together within a group, each one standard deviation long.
+    The genes come best first. The first `telling` of them stand above chance, and `reliability` is the share of their
+    differences that held-out patients keep.
     """
 
     genes: list[Gene]
     quantiles: list[float]
     levels: GroupLevels
     axes: list[list[float]]
+    telling: PositiveInt
+    reliability: PositiveFloat
 
     @classmethod
     def fit(cls, training: TrainingData, pool: Ints, labels: Ints) -> Witnesses | None:
@@ -76,7 +82,16 @@ class Witnesses(BaseModel, frozen=True, allow_inf_nan=False):
         count = min(_AXES, len(np.unique(training.patients[rows])) // PATIENTS_FOR_AN_AXIS)
         vectors = np.linalg.eigh((within / scales) @ (within / scales).T)[1][:, ::-1][:, :count]
         genes = [training.gene(index) for index in pool[chosen]]
-        return cls(genes=genes, quantiles=_rounded(quantiles), levels=levels, axes=_rounded(vectors.T @ within))
+        telling = _count_above_chance(np.array(levels.means) / scales, np.bincount(labels), len(pool))
+        reliability = _reliability(mapped / scales, labels, training.patients[rows], telling)
+        return cls(
+            genes=genes,
+            quantiles=_rounded(quantiles),
+            levels=levels,
+            axes=_rounded(vectors.T @ within),
+            telling=telling,
+            reliability=reliability,
+        )
 
 
 class Portability(BaseModel, frozen=True, allow_inf_nan=False):
@@ -129,6 +144,31 @@ def most_telling(means: Floats, variances: Floats, count: int) -> Ints:
     """Return the genes that each group raises and lowers most, taking turns among the groups."""
     contrasts = ((means - means.mean(axis=0)) / np.sqrt(variances)).T
     return take_turns(np.hstack([contrasts, -contrasts]), count)
+
+
+def voter_count(telling: int, genes: int) -> int:
+    """Return how many witnesses vote. Genes that do not stand above chance would only add noise."""
+    return min(max(telling, _FEWEST_VOTERS), _MOST_VOTERS, genes // 2)
+
+
+def _count_above_chance(means: Floats, sizes: Ints, tested: int) -> int:
+    """Count the genes whose standardised group means differ, by the rule of Benjamini and Hochberg."""
+    p = np.sort(chdtrc(len(sizes) - 1, sizes @ np.square(means - sizes @ means / sizes.sum())))
+    return 1 + int(np.flatnonzero(p <= _FALSE_DISCOVERIES * np.arange(1, len(p) + 1) / tested).max(initial=0))
+
+
+def _reliability(standardised: Floats, labels: Ints, patients: Ints, telling: int) -> float:
+    """Regress held-out samples on their groups' differences, among voters that were chosen without them."""
+    kept, claimed, parts = 0.0, 1e-9, pd.factorize(patients)[0] % _PARTS
+    for is_held_out in (parts == part for part in range(_PARTS)):
+        if len(np.unique(labels[~is_held_out])) > labels.max():
+            means = class_means(standardised[~is_held_out], labels[~is_held_out])
+            voters = most_telling(means, np.ones(means.shape[1]), voter_count(telling, means.shape[1]))
+            centre, weights = means.mean(axis=0)[voters], 1 / np.bincount(labels)[labels[is_held_out]]
+            expected = means[np.ix_(labels[is_held_out], voters)] - centre
+            kept += weights @ (expected * (standardised[np.ix_(is_held_out, voters)] - centre)).sum(axis=1)
+            claimed += weights @ np.square(expected).sum(axis=1)
+    return float(np.clip(kept / claimed, 0.05, 1).round(3))
 
 
 def _stand_ins(training: TrainingData, own: Ints, others: Ints) -> dict[str, dict[str, float]]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from markerloom.engine.core.arrays import Floats
+from markerloom.engine.core.errors import InputError
 from markerloom.engine.prediction.witness_scores import WitnessScores
 
 DRAWS, _MOST_SAMPLES, _KEPT_DRAWS = 8192, 150, 200
@@ -20,6 +21,9 @@ _ALONE, _EVENNESS = 0.2, 0.7
 _GAP, _GAP_SPREAD, _SEPARATION_SPREAD = 0.75, 0.5, 0.4
 # Another platform keeps about this share of what tells the groups' variances apart, give or take the second.
 _VARIATION, _VARIATION_ERROR = 0.25, 0.1
+# A mix is not believed if the gap is under so many errors of the position, and under so many deviations of a sample.
+# Nor is it if some share has more than this standard error.
+_LEAST_RESOLUTION, _CLEAR_SEPARATION, _MOST_DOUBT = 2, 3.5, 0.27
 # How far a cohort's mean score is expected to lie from the training cohort's, in gaps between the two halves.
 _SHIFT = 0.5
 # The usual correlation between the witnesses' score and a panel's.
@@ -42,8 +46,7 @@ class Mix:
 
     @property
     def gap(self) -> float:
-        """The typical distance between two centres."""
-        return float(np.sqrt(2 * self.centres.var(axis=0, ddof=1).sum()))
+        return _gap(self.centres)
 
     def discriminant(self) -> tuple[Floats, Floats]:
         """Return each group's weights on the scores and its intercept, with all groups equally likely.
@@ -60,7 +63,7 @@ def mix_of_classes(evidence: WitnessScores) -> Mix:
     counted = min(len(scores), _SHAPE_SAMPLES)
     shares, alone = rng.dirichlet(np.full(classes, _EVENNESS), DRAWS), round(_ALONE * DRAWS)
     shares[:alone] = np.eye(classes)[np.arange(alone) % classes]
-    means, separations = shares @ evidence.corners, rng.lognormal(0, _SEPARATION_SPREAD, DRAWS)
+    means, separations = shares @ evidence.corners, evidence.reliability * rng.lognormal(0, _SEPARATION_SPREAD, DRAWS)
     between = shares @ np.square(evidence.corners).sum(axis=1) - np.square(means).sum(axis=1)
     noises = scores.var(axis=0).sum() / (dimensions + separations**2 * between)
     noises *= rng.lognormal(0, 1.4 / np.sqrt(counted), DRAWS)
@@ -88,15 +91,23 @@ def mix_of_classes(evidence: WitnessScores) -> Mix:
         counted * np.log(np.exp(joint(spaced, np.arange(DRAWS))).sum(axis=0)).mean(axis=1)
         + _log_student(misplaced, dimensions)
         + _log_student(varied, dimensions)
-        - np.square(np.log(gaps / _GAP) / _GAP_SPREAD) / 2
+        - np.square(np.log(gaps / (_GAP * evidence.reliability)) / _GAP_SPREAD) / 2
     )
     kept = weights.cumsum().searchsorted((np.arange(_KEPT_DRAWS) + 0.5) / _KEPT_DRAWS)
-    return Mix(
+    mix = Mix(
         shares=softmax(joint(scores, kept), axis=0).mean(axis=(1, 2)),
         centres=centres[kept].mean(axis=0),
         noise=float(noises[kept].mean()),
         doubt=float(centres[kept].mean(axis=1).var(axis=0).mean()),
     )
+    resolution = _GAP * evidence.reliability * _gap(evidence.corners) / np.diag(evidence.position_error).mean() ** 0.5
+    is_blind = resolution < _LEAST_RESOLUTION and mix.gap < _CLEAR_SEPARATION * mix.noise**0.5
+    if is_blind or shares[kept].std(axis=0).max() > _MOST_DOUBT:
+        raise InputError(
+            "These samples give too little evidence: the panel's witness genes cannot tell whether they are of one "
+            "class or a mix. Give more samples, or recalibrate on samples of known class."
+        )
+    return mix
 
 
 def mix_of_halves(evidence: WitnessScores) -> Mix:
@@ -109,6 +120,11 @@ def mix_of_halves(evidence: WitnessScores) -> Mix:
     shift = trust * evidence.position.item() / (_FOLLOWING * gap)
     centres = gap * (np.array([[-0.5], [0.5]]) - shift)
     return Mix(np.array([0.5 - shift, 0.5 + shift]), centres, spread - gap**2 / 4, trust * error * gap**2)
+
+
+def _gap(centres: Floats) -> float:
+    """Return the typical distance between two of these points."""
+    return float(np.sqrt(2 * centres.var(axis=0, ddof=1).sum()))
 
 
 def _log_student(squared: Floats, dimensions: int) -> Floats:

@@ -12,12 +12,17 @@ import pandas as pd
 from markerloom.engine.core.arrays import Floats, Ints
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.models.laboratory import LEAST_RANKED, quartiles
-from markerloom.engine.models.portability import FEWEST_WITNESSES, Witnesses, floored_variances, most_telling
+from markerloom.engine.models.portability import (
+    FEWEST_WITNESSES,
+    Witnesses,
+    floored_variances,
+    most_telling,
+    voter_count,
+)
 from markerloom.engine.models.ranks import by_rank, mean_quantiles, quantiles_among
 from markerloom.engine.models.suitability import usual_range
 from markerloom.engine.preparation.features import Gene, match_genes
 
-VOTERS = 400
 # How far the training samples' axes are trusted to be those of another laboratory's noise.
 _TRUST_IN_AXES = 0.3
 # In gaps between two groups: the error of a cohort's position that no number of genes removes, and the least noise
@@ -40,6 +45,7 @@ class WitnessScores:
         position: The laboratory's mean profile among those corners, with the covariance of its `position_error`.
         variation: Where the genes' variances place the laboratory among the corners. No offset can move it.
         likeness: The correlation of the genes' levels there with those in training.
+        reliability: The share of the corners' distances that new samples can be expected to keep.
     """
 
     genes: list[Gene]
@@ -54,6 +60,7 @@ class WitnessScores:
     position_error: Floats
     variation: Floats
     likeness: float
+    reliability: float
 
     @classmethod
     def of(cls, witnesses: Witnesses, x: pd.DataFrame, symbols: pd.Series) -> WitnessScores:
@@ -74,7 +81,7 @@ class WitnessScores:
 
         scales = np.array(witnesses.levels.scales)[:, shared]
         variances, variation = floored_variances(scales), _variation(means, scales, np.nanstd(mapped, axis=0))
-        places = most_telling(means, variances, min(VOTERS, len(shared) // 2))
+        places = most_telling(means, variances, voter_count(int((shared < witnesses.telling).sum()), len(shared)))
         axes = np.reshape(witnesses.axes, (-1, len(witnesses.genes)))[:, shared[places]].T
         gaps, variances, trusted = (means[1:] - means[0]).T[places], variances[places], _TRUST_IN_AXES**0.5 * axes
         weights = _least_squares_weights(gaps, variances, trusted)
@@ -102,6 +109,7 @@ class WitnessScores:
             position_error=whiten.T @ (offsets * placing.T @ placing + _POSITION_ERROR**2 * even) @ whiten,
             variation=variation @ whiten,
             likeness=float(likeness),
+            reliability=witnesses.reliability,
         )
 
 

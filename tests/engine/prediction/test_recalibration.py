@@ -132,6 +132,13 @@ def test_too_little_evidence_is_refused_with_its_cause(panel, demo, change, mess
         recalibrate(panel, replace(demo[1], expression=change(demo[1].expression)))
 
 
+def test_witnesses_too_weak_to_tell_one_class_from_a_mix_are_not_believed():
+    first, second = halves(read_cohort("demo"), "bcrabl_vs_neg_bcell")
+    elsewhere = disguised(some_of(second, (second.samples["truth"] == "NEG").to_numpy()), kept=0.8)
+    with pytest.raises(InputError, match="of one class or a mix"):
+        recalibrate(fit_ten(first), elsewhere)
+
+
 def test_a_recalibrated_panel_is_not_recalibrated_again(carried, demo):
     with pytest.raises(InputError, match="already that of Ward 7"):
         recalibrate(carried, demo[1])
