@@ -2,6 +2,7 @@
 
 import errno
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -10,11 +11,12 @@ import typer
 
 from markerloom.engine.cli import finding, using  # noqa: F401 - importing them declares their commands
 from markerloom.engine.cli.common import clear_errors, commands
-from markerloom.engine.cli.options import Event, Time, option, source_of
+from markerloom.engine.cli.options import Event, Time, option, source_fields, with_options
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.limits import MOST_BYTES
 from markerloom.engine.core.storage import write_new_file
 from markerloom.engine.data.design import Design
+from markerloom.engine.io.source import Source
 from markerloom.engine.runs.folder import Run
 
 HOST = "127.0.0.1"
@@ -35,18 +37,18 @@ def dashboard(
 
 @commands.command()
 @clear_errors()
+@with_options("source_of", source_fields, given_later="expression")
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
     out: using.NewFile,
     patient_ids: Annotated[bool, option("Also list every sample's call, under its id.")] = False,
     external: Annotated[str | None, option("Another cohort's expression, to validate the panel on.", "FILE")] = None,
-    samples: using.Samples = None,
     label: Annotated[str | None, option("That cohort's known outcome.", "COLUMN")] = None,
     time: Time = None,
     event: Event = None,
     panel: Annotated[Path | None, option("The panel that was recalibrated for its laboratory.", "FILE")] = None,
-    platform: using.Platform = None,
-    scale: using.ScaleName = None,
+    *,
+    source_of: Callable[[str], Source],
 ) -> None:
     """Write a run as one HTML file that works offline."""
     from markerloom.components.report import report_html
@@ -57,7 +59,7 @@ def report(
         raise InputError("To validate on another cohort, give --external with --label, or with --time and --event.")
     with TemporaryDirectory() as scratch:
         if external:
-            source = source_of(external, samples, platform, scale)
+            source = source_of(external)
             validations.append(batch := score_batch(run, source, design, panel, Path(scratch, "external")))
             if batch.note.external is None:
                 advice = batch.note.advice

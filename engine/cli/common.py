@@ -1,6 +1,7 @@
 """What all commands share: their group, one-line errors and a progress bar."""
 
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import typer
@@ -8,6 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from markerloom.engine.core.errors import InputError
+from markerloom.engine.data.decisions import TITLES, Decision, option_of
 from markerloom.engine.runs.progress import Progress
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,6 +22,14 @@ def clear_errors() -> Iterator[None]:
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
+
+
+def read_as(decisions: Mapping[str, Decision]) -> str:
+    """Return a line with the options that would repeat these decisions."""
+    decided = {name: decisions[name].value for name in TITLES if name in decisions}
+    return (
+        f"Read as: {shlex.join(word for name, value in decided.items() if value for word in (option_of(name), value))}"
+    )
 
 
 @contextmanager

@@ -11,10 +11,13 @@ from typing import Annotated, Any, Literal
 import typer
 
 from markerloom.engine.core.errors import InputError
+from markerloom.engine.data.decisions import Choices
 from markerloom.engine.data.scale import Scale
 from markerloom.engine.io.source import Source, folder_name
 from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.runs.request import DEFAULT_FOLDS, DEFAULT_REPEATS
+
+type Command = Callable[..., None]
 
 
 def option(description: str, metavar: str | None = None) -> typer.models.OptionInfo:
@@ -22,12 +25,49 @@ def option(description: str, metavar: str | None = None) -> typer.models.OptionI
 
 
 Time = Annotated[str | None, option("For survival: the time to the event or to the last follow-up.", "COLUMN")]
+Patient = Annotated[str | None, option("The column of patient ids; found if not given.", "COLUMN")]
 Event = Annotated[str | None, option("For survival: whether the event happened.", "COLUMN[=VALUE]")]
 
 
-def request_fields(
-    expression: Annotated[str, typer.Argument(help="An expression file, a folder of count files, or 'demo'.")],
+def source_fields(
+    expression: Annotated[str, typer.Argument(help="An expression file, a pipeline's folder, an archive, or 'demo'.")],
     samples: Annotated[Path | None, option("A table with a row for each sample.", "FILE")] = None,
+    platform: Annotated[Path | None, option("A table of probes or transcripts and their genes.", "FILE")] = None,
+    scale: Annotated[
+        Scale | None,
+        option("The values' scale; detected if not given. It vouches for samples with no reference genes."),
+    ] = None,
+    format: Annotated[str | None, option("The file's format, such as table or long.", "NAME")] = None,
+    part: Annotated[str | None, option("The file, sheet or object to read, where there are several.", "NAME")] = None,
+    values: Annotated[str | None, option("The column or layer of values, where there are several.", "NAME")] = None,
+    orientation: Annotated[Literal["genes-in-rows", "samples-in-rows"] | None, option("How the table lies.")] = None,
+    id_column: Annotated[str | None, option("The expression file's column of ids.", "COLUMN")] = None,
+    species: Annotated[Literal["human", "mouse"] | None, option("Whose genes these are.")] = None,
+    array: Annotated[str | None, option("A bundled array, such as HG_U133A, or none.", "NAME")] = None,
+    sample_column: Annotated[str | None, option("The sample table's column of sample ids.", "COLUMN")] = None,
+) -> Source:
+    path = expression if expression == DEMO else str(absolute(Path(expression)))
+    choices = Choices(
+        format=format,
+        part=part,
+        values=values,
+        orientation=orientation,
+        id_column=id_column,
+        species=species,
+        array=array,
+        sample_column=sample_column,
+    )
+    return Source(
+        name=folder_name(path),
+        expression=path,
+        samples=absolute(samples),
+        platform=absolute(platform),
+        scale=scale,
+        choices=choices,
+    )
+
+
+def request_fields(
     label: Annotated[
         str | None, option("The outcome's column in the sample table: classes, or numbers.", "COLUMN")
     ] = None,
@@ -39,9 +79,7 @@ def request_fields(
     adjust: Annotated[
         list[str] | None, option("Choose the genes that add most to these clinical columns.", "COLUMN")
     ] = None,
-    platform: Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")] = None,
-    scale: Annotated[Scale | None, option("The values' scale; detected if not given.")] = None,
-    patient: Annotated[str | None, option("The column of patient ids; found if not given.", "COLUMN")] = None,
+    patient: Patient = None,
     reference: Annotated[str | None, option("The reference samples, such as tissue=normal.", "COLUMN=VALUE")] = None,
     stages: Annotated[
         Literal["numbered", "early-late"] | None, option("Group tumour stages as I to IV, or I-II against III-IV.")
@@ -73,7 +111,6 @@ def request_fields(
     scheduler: Annotated[str | None, option("A Dask scheduler to send the cohort and the fits to.", "ADDRESS")] = None,
 ) -> dict[str, Any]:
     return {
-        "source": source_of(expression, samples, platform, scale),
         "label": label,
         "time": time,
         "event": event,
@@ -103,26 +140,34 @@ def request_fields(
     }
 
 
-def with_request_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `request_fields`, whose result becomes its first argument."""
-    shared = inspect.signature(request_fields).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
+def with_options(name: str, gather: Callable[..., Any], given_later: str = "") -> Callable[[Command], Command]:
+    """Put the options of `gather` in place of a command's parameter, which receives its result.
 
-    @functools.wraps(command)
-    def wrapper(**values: Any) -> None:
-        command(request_fields(**{name: values.pop(name) for name in shared}), **values)
+    If `gather`'s first parameter is `given_later`, the command receives a function of that.
+    """
 
-    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in [*own, *shared.values()]]
-    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+    def decorate(command: Command) -> Command:
+        shared = {key: each for key, each in inspect.signature(gather).parameters.items() if key != given_later}
+        own = inspect.signature(command).parameters
+
+        @functools.wraps(command)
+        def wrapper(**values: Any) -> None:
+            gathered = functools.partial(gather, **{key: values.pop(key) for key in shared})
+            command(**values, **{name: gathered if given_later else gathered()})
+
+        listed = [each for key, parameter in own.items() for each in (shared.values() if key == name else [parameter])]
+        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in listed]
+        vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapper
+
+    return decorate
 
 
-def source_of(expression: str, samples: Path | None, platform: Path | None, scale: Scale | None) -> Source:
-    path = expression if expression == DEMO else str(absolute(Path(expression)))
-    return Source(
-        name=folder_name(path), expression=path, samples=absolute(samples), platform=absolute(platform), scale=scale
-    )
+with_source_options, with_request_options = (
+    with_options("source", source_fields),
+    with_options("fields", request_fields),
+)
 
 
 def absolute(path: Path | None) -> str | None:

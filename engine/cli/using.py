@@ -7,36 +7,30 @@ from typing import Annotated
 
 import typer
 
-from markerloom.engine.cli.common import clear_errors, commands
-from markerloom.engine.cli.options import Event, Time, option, source_of
+from markerloom.engine.cli.common import clear_errors, commands, read_as
+from markerloom.engine.cli.options import Event, Time, option, with_source_options
 from markerloom.engine.core.errors import InputError, joined
 from markerloom.engine.core.storage import write_new_file
 from markerloom.engine.core.tables import to_tsv
 from markerloom.engine.data.design import Design
-from markerloom.engine.data.scale import Scale
-from markerloom.engine.io.text import WORKBOOKS
+from markerloom.engine.io.sheets import WORKBOOKS
+from markerloom.engine.io.source import Source
 from markerloom.engine.runs.archive import pack
 
 PanelFile = Annotated[Path, typer.Argument(metavar="PANEL", help="The panel.json of a run.")]
-Expression = Annotated[str, typer.Argument(help="The new samples' expression, in any format that `run` reads.")]
-Platform = Annotated[Path | None, option("A table of probes and their gene symbols.", "FILE")]
-Samples = Annotated[Path | None, option("A table with a row for each sample.", "FILE")]
-ScaleName = Annotated[Scale | None, option("The values' scale. Giving it vouches for samples with no reference genes.")]
 NewFile = Annotated[Path, option("A new file for the result.", "FILE")]
 
 
 @commands.command()
 @clear_errors()
+@with_source_options
 def predict(
     panel: PanelFile,
-    expression: Expression,
     out: NewFile,
-    platform: Platform = None,
-    samples: Samples = None,
+    source: Source,
     label: Annotated[str | None, option("The true outcome's column, to validate the panel on.", "COLUMN")] = None,
     time: Time = None,
     event: Event = None,
-    scale: ScaleName = None,
 ) -> None:
     """Call new samples with a frozen panel. For research use only."""
     from markerloom.engine.models.panel import Panel
@@ -47,7 +41,7 @@ def predict(
     if out.suffix.lower() in WORKBOOKS:
         raise InputError(f"The calls are written as text, so {out.name} should end in .tsv or .csv.")
     frozen = Panel.load(panel)
-    run, source = run_beside(panel, frozen), source_of(expression, samples, platform, scale)
+    run = run_beside(panel, frozen)
     scored = score_cohort(
         frozen,
         source,
@@ -56,7 +50,7 @@ def predict(
     )
     table = scored.calls.table
     write_new_file(out, to_tsv(table, None, "," if out.suffix.lower() == ".csv" else "\t").encode())
-    lines = [f"Note: {repair}" for repair in scored.cohort.repairs]
+    lines = [read_as(scored.cohort.decisions), *(f"Note: {repair}" for repair in scored.cohort.repairs)]
     if laboratory := frozen.recalibration:
         lines.append(f"Called by the panel recalibrated for {laboratory.name}.")
         if laboratory.stand_ins:
@@ -69,7 +63,7 @@ def predict(
     if advice := scored.advice:
         lines.append(advice.sentence)
         if advice.can_learn:
-            lines.append(f"Next: {_learning_command(panel, expression, platform, scale, out)}")
+            lines.append(f"Next: {_learning_command(panel, source, out)}")
     else:
         reasons = table["reason"].value_counts()
         lines += [f"{count} not called, as {why}" for why, count in reasons.items() if why]
@@ -88,36 +82,35 @@ def predict(
     typer.echo("\n".join([*lines, f"Saved in {out}. For research use only."]))
 
 
-def _learning_command(panel: Path, expression: str, platform: Path | None, scale: Scale | None, beside: Path) -> str:
-    options = {"--platform": platform, "--scale": scale, "--out": beside.with_name(f"{beside.stem}-panel.json")}
-    words = [str(word) for pair in options.items() if pair[1] for word in pair]
-    return shlex.join(["markerloom", "recalibrate", str(panel), expression, *words])
+def _learning_command(panel: Path, source: Source, beside: Path) -> str:
+    out = beside.with_name(f"{beside.stem}-panel.json")
+    return shlex.join(
+        ["markerloom", "recalibrate", str(panel), source.expression, *source.options(), "--out", str(out)]
+    )
 
 
 @commands.command()
 @clear_errors()
+@with_source_options
 def recalibrate(
     panel: PanelFile,
-    expression: Expression,
+    source: Source,
     out: NewFile,
     label: Annotated[str | None, option("The true classes' column, if they are known.", "COLUMN")] = None,
     name: Annotated[str | None, option("The laboratory's name; by default, the file's.", "TEXT")] = None,
     same_tissue: Annotated[
         bool, typer.Option("--same-tissue", help="Vouch for the tissue where the genes cannot show it.")
     ] = False,
-    platform: Platform = None,
-    samples: Samples = None,
-    scale: ScaleName = None,
 ) -> None:
     """Make a new panel for another laboratory, from its samples. They need no labels."""
     from markerloom.engine.models.panel import Panel
     from markerloom.engine.prediction import recalibration
 
     frozen = Panel.load(panel)
-    cohort = recalibration.read_laboratory(frozen, source_of(expression, samples, platform, scale), label)
+    cohort = recalibration.read_laboratory(frozen, source, label)
     learnt = recalibration.recalibrate(frozen, cohort, label, name, same_tissue)
     write_new_file(out, learnt.model_dump_json().encode())
-    lines = [f"Note: {repair}" for repair in cohort.repairs]
+    lines = [read_as(cohort.decisions), *(f"Note: {repair}" for repair in cohort.repairs)]
     lines += learnt.recalibration.findings if learnt.recalibration else []
     use = (
         "Validate it on other samples than these." if label else "Give it to 'markerloom predict' for that laboratory."

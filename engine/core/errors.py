@@ -16,6 +16,10 @@ def quoted(items: Iterable[object], limit: int = 5) -> str:
     return ", ".join(texts[:limit]) + rest
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def joined(words: Sequence[str]) -> str:
     """Join words as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

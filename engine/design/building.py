@@ -40,7 +40,7 @@ def build_task(cohort: Cohort, design: Design) -> Task:
         raise InputError(" ".join([f"In '{design.time or design.label}', {shortage}", *source, *joins]))
     written = group_stages(design.outcome_sources(samples)[0], design.stages)
     kinds = left_out_kinds(expression, samples, labels, written.where(written.isin(design.drop)), patients)
-    task = Task.build(expression, outcome, cohort.genes, patients, _reference_mask(samples, design.reference), kinds)
+    task = Task.build(expression, outcome, cohort.symbols, patients, _reference_mask(samples, design.reference), kinds)
     return _adjusted(with_studies(task, samples, design, cohort.repairs), cohort, design)
 
 

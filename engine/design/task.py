@@ -14,6 +14,7 @@ from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.data.clinical import ClinicalColumn, with_covariates
 from markerloom.engine.knowledge.genes import approved_symbols, column_symbols
+from markerloom.engine.knowledge.mouse import as_human, orthologues
 from markerloom.engine.outcomes.base import Outcome
 
 
@@ -107,10 +108,12 @@ class Task:
         """The task's names for those of these genes that it measures, and the rest as they were typed."""
         if not typed:
             return (), []
-        known = dict(zip(self.columns, self.names, strict=True)) | dict(zip(self.names, self.names, strict=True))
-        found = [
-            known.get(name) or known.get(symbol) for name, symbol in zip(typed, approved_symbols(typed), strict=True)
-        ]
+        known = dict(zip(as_human(self.names), self.names, strict=True)) | dict(
+            zip(self.columns, self.names, strict=True)
+        )
+        known |= dict(zip(self.names, self.names, strict=True))
+        symbols = (orthologues().get(name, symbol) for name, symbol in zip(typed, approved_symbols(typed), strict=True))
+        found = [known.get(name) or known.get(symbol or "") for name, symbol in zip(typed, symbols, strict=True)]
         absent = [name for name, gene in zip(typed, found, strict=True) if gene is None]
         return tuple(dict.fromkeys(filter(None, found))), absent
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from markerloom.engine.core.arrays import Floats
-from markerloom.engine.knowledge.genes import gene_descriptions
+from markerloom.engine.knowledge.genes import descriptions_in_any_species
 from markerloom.engine.methods.base import Selection
 
 # Twice the log-likelihood that a panel may lose for each target. Chance alone gave the chosen feature about as much.
@@ -20,7 +20,7 @@ def with_known_genes(selection: Selection, size: int, targets: Floats, forced: C
     `targets` are the outcome's orthonormal basis.
     """
     features = selection.features
-    is_known = [all(gene.name in gene_descriptions() for gene in feature.genes) for feature in features]
+    is_known = [all(gene.name in descriptions_in_any_species() for gene in feature.genes) for feature in features]
     order = np.arange(len(features))
     for place in reversed(range(min(size, len(features)))):
         runners_up = [other for other in range(size, len(order)) if is_known[order[other]]][:_RUNNERS_UP]

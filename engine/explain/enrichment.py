@@ -9,6 +9,7 @@ from scipy.stats import false_discovery_control
 
 from markerloom.engine.explain.p_values import above_zero
 from markerloom.engine.knowledge.gene_sets import LIBRARIES, gene_sets
+from markerloom.engine.knowledge.mouse import as_human
 
 SMALLEST_SET, LARGEST_SET = 5, 500
 SIGNIFICANT = 0.05
@@ -60,11 +61,17 @@ def over_representation(genes: Iterable[str], sets: Mapping[str, set[str]], back
 
 
 def enrichment_table(
-    lists: Sequence[GeneList], measured: Iterable[str], own: Mapping[str, Mapping[str, list[str]]] | None = None
+    lists: Sequence[GeneList], measured: Collection[str], own: Mapping[str, Mapping[str, list[str]]] | None = None
 ) -> pd.DataFrame:
     """The best terms of each list in each library, against the measured genes that any library knows."""
     libraries = [(library.title, library.layer, gene_sets(library)) for library in LIBRARIES]
     libraries = [*libraries, *((title, None, dict(terms)) for title, terms in (own or {}).items())]
+    own_names = dict(zip(as_human(measured), measured, strict=True))
+    if any(human != name for human, name in own_names.items()):
+        libraries = [
+            (title, layer, {term: [own_names.get(gene, gene) for gene in genes] for term, genes in terms.items()})
+            for title, layer, terms in libraries
+        ]
     background = {gene for *_, terms in libraries for genes in terms.values() for gene in genes}.intersection(measured)
     tables = [pd.DataFrame(columns=list(COLUMNS))]
     for title, layer, terms in libraries:

@@ -11,7 +11,7 @@ from markerloom.engine.explain.charts import ChartNote
 from markerloom.engine.explain.enrichment import SIGNIFICANT, GeneList, enrichment_table
 from markerloom.engine.explain.patients import marker_overlap, patient_tables
 from markerloom.engine.explain.statistics import gene_statistics, pair_statistics, substitutes
-from markerloom.engine.knowledge.genes import gene_descriptions
+from markerloom.engine.knowledge.genes import descriptions_in_any_species
 from markerloom.engine.methods.base import Evidence, Recipe
 from markerloom.engine.networks.communities import communities
 from markerloom.engine.networks.layout import lay_out
@@ -106,7 +106,7 @@ def _class_genes(evidence: Evidence, ranked: pd.DataFrame) -> dict[str, list[str
 def _gene_table(statistics: pd.DataFrame, genes: list[str], ranked: list[str], panel: list[str]) -> pd.DataFrame:
     table = statistics.loc[list(dict.fromkeys(genes))].rename_axis("gene")
     return table.assign(
-        description=table.index.map(gene_descriptions()).astype("str"),
+        description=table.index.map(descriptions_in_any_species()).astype("str"),
         rank=pd.Series(np.arange(1.0, len(ranked) + 1), ranked),
         in_panel=table.index.isin(panel),
     )
@@ -115,7 +115,7 @@ def _gene_table(statistics: pd.DataFrame, genes: list[str], ranked: list[str], p
 def _ranking_table(fit: Fit, statistics: pd.DataFrame) -> pd.DataFrame:
     training, features = fit.training, fit.selection.features
     names = pd.Series([feature.name for feature in features])
-    descriptions = names.map(gene_descriptions()).astype("str")
+    descriptions = names.map(descriptions_in_any_species()).astype("str")
     alternatives = training.standardised, training.names
     if features[0].kind == "pair":
         statistics = pair_statistics(training, fit.selection)

@@ -9,7 +9,8 @@ from markerloom.engine.io.samples import numbered
 from markerloom.engine.io.table import find_table
 from markerloom.engine.io.text import open_text
 from markerloom.engine.knowledge.gene_sets import LIBRARIES
-from markerloom.engine.knowledge.genes import approved_symbols, column_symbols
+from markerloom.engine.knowledge.genes import column_symbols
+from markerloom.engine.knowledge.mouse import as_human
 
 
 def read_libraries(files: Iterable[str]) -> dict[str, dict[str, list[str]]]:
@@ -43,11 +44,11 @@ def read_gene_sets(path: Path) -> dict[str, list[str]]:
         (row[0].strip(), *(cell.partition(",")[0].strip() for cell in row[2:])) for row in rows if any(row[2:])
     )
     sets = dict(zip(numbered(row[0] for row in listed), (row[1:] for row in listed), strict=True))
-    typed = list({gene for genes in sets.values() for gene in genes})
-    symbols = dict(zip(typed, column_symbols(typed), strict=True))
+    typed = sorted({gene for genes in sets.values() for gene in genes})
+    symbols = dict(zip(typed, as_human([symbol or "" for symbol in column_symbols(typed)]), strict=True))
     if not any(symbols.values()):
         raise InputError(
-            f"{path.name} holds no sets of human genes. A line is a name, a description and genes, with tabs."
+            f"{path.name} holds no sets of human or mouse genes. A line is a name, a description and genes, with tabs."
         )
     return {name: list(dict.fromkeys(filter(None, map(symbols.get, genes)))) for name, genes in sets.items()}
 
@@ -60,7 +61,7 @@ def read_gene_list(path: Path) -> list[str]:
     if not cells:
         raise InputError(f"{path.name} holds no genes.")
     is_table = (
-        len(rows) > 1 and len(cells) > 1.5 * len(rows) and 2 * sum(map(bool, approved_symbols(cells))) <= len(cells)
+        len(rows) > 1 and len(cells) > 1.5 * len(rows) and 2 * sum(map(bool, column_symbols(cells))) <= len(cells)
     )
     if is_table:
         table = find_table(path)

@@ -10,6 +10,7 @@ from markerloom.engine.core.arrays import Flags, Floats
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.samples import PATIENT_COLUMN, PERHAPS_PATIENT_COLUMN
 from markerloom.engine.knowledge.genes import ARRAY_PROBE, gene_descriptions, possible_symbols
+from markerloom.engine.knowledge.mouse import orthologues
 
 FEATURE_ID = rf"{ARRAY_PROBE}|ENS[A-Z]*G\d+.*"
 IDS_TO_INSPECT = 300
@@ -114,7 +115,8 @@ def _names_patients(name: str) -> bool:
 
 
 def _is_approved(name: str) -> bool:
-    return name in gene_descriptions() or (name.upper() in gene_descriptions() and bool(possible_symbols(name)))
+    is_human = name in gene_descriptions() or (name.upper() in gene_descriptions() and bool(possible_symbols(name)))
+    return is_human or (name != name.upper() and name in orthologues())
 
 
 def _names_a_feature(name: str) -> bool:

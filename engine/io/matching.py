@@ -8,8 +8,14 @@ import pandas as pd
 
 from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.io.barcodes import BARCODE
-from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN, without_missing
+from markerloom.engine.io.reading import Reading
+from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN, numbered, without_missing
 
+# A sample sheet has a row for each lane or run in which a sample was sequenced.
+_OF_A_LANE = re.compile(
+    r"(?i).*(fastq|fq|lane|flow.?cell|md5).*|"
+    r"(bam|file|read|r|unit|run|srr)s?[ _.-]*([12]|id|name|path|accession)?|bases|bytes"
+)
 Key = Callable[[str], str | None]
 
 
@@ -79,8 +85,24 @@ def id_column(table: pd.DataFrame, ids: pd.Index) -> tuple[str, int]:
     return column, fits[column][0] * len(ids) // max(len(some), 1)
 
 
-def _column_to_join_on(table: pd.DataFrame, ids: pd.Index, path: Path) -> str:
-    """The column of ids. Where they are bare numbers, any column that counts or ranks the rows matches them too."""
+def with_samples_in_rows(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[str]) -> pd.DataFrame:
+    """Turn a design table whose headings, and none of whose columns, name these samples."""
+    if id_column(table, ids)[1] or len(_match(ids.tolist(), table.columns[1:].tolist())) < 2:
+        return table
+    repairs.append(f"{path.name} had its samples in columns, so it was turned.")
+    turned = table.T.reset_index()
+    return (
+        turned.iloc[1:]
+        .set_axis(numbered(name or "unnamed" for name in turned.iloc[0]), axis="columns")
+        .reset_index(drop=True)
+    )
+
+
+def _column_to_join_on(table: pd.DataFrame, ids: pd.Index) -> tuple[str | None, str]:
+    """Return the column of ids or, where two have an equal claim, None and the doubt.
+
+    Where the ids are bare numbers, any column that counts or ranks the rows matches them too.
+    """
 
     def rows(cells: pd.Series) -> dict[str, list[int]]:
         return {name: found for name, (found, _) in _match(ids.tolist(), cells.tolist()).items()}
@@ -90,7 +112,7 @@ def _column_to_join_on(table: pd.DataFrame, ids: pd.Index, path: Path) -> str:
 
     best, _ = id_column(table, ids)
     if not table[best].str.fullmatch(r"\d*(\.0)?").all() or not (joined := rows(table[best])):
-        return best
+        return best, ""
     joins = {name: rows(cells) for name, cells in table.items() if 2 * cells.nunique() > table[best].nunique()}
     column = max([best, *(name for name, join in joins.items() if 2 * len(join) >= len(joined))], key=standing)
     joined = joins[column]
@@ -101,16 +123,14 @@ def _column_to_join_on(table: pd.DataFrame, ids: pd.Index, path: Path) -> str:
             join = rows(table[name].str.replace(r"^\D+", "", regex=True))
             is_rival = bool(join)
         if is_rival and not join.items() <= joined.items():
-            raise InputError(
-                f"In {path.name}, both '{column}' and '{name}' hold ids such as {quoted(join, 3)}, in different rows. "
-                "Delete the column that does not name the samples of the expression file."
-            )
-    return column
+            return None, f"both '{column}' and '{name}' hold ids such as {quoted(join, 3)}, in different rows."
+    return column, ""
 
 
-def align_samples(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[str]) -> pd.DataFrame:
-    """One row for each id, empty where the table has none."""
-    column = _column_to_join_on(table, ids, path)
+def align_samples(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[str], reading: Reading) -> pd.DataFrame:
+    """Return one row for each id, empty where the table has none."""
+    best, doubt = _column_to_join_on(table, ids)
+    column = reading.choose("sample_column", table.columns, best, f"In {path.name}, {doubt}")
     found = _match(ids.tolist(), table[column].tolist())
     if not found:
         raise InputError(
@@ -127,6 +147,14 @@ def align_samples(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[
     if rows.index.has_duplicates:
         # The GDC repeats a patient for each treatment, and one sample may have several aliquots.
         is_expected = any(name.endswith("case_id") for name in table) or not table[column].duplicated().any()
+        lanes = [
+            name for name in rows if _OF_A_LANE.fullmatch(name) and rows[name].groupby(level=0).nunique().max() > 1
+        ]
+        if lanes and not is_expected:
+            repairs.append(
+                f"Joined each sample's rows in {path.name}, leaving out {quoted(lanes)}, in which they differ."
+            )
+            rows = rows.drop(columns=lanes)
         rows = _merged(rows, path, repairs, is_expected)
     return rows.reindex(ids)
 

@@ -5,7 +5,8 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,13 +16,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from markerloom.engine.core.arrays import Floats, Ints
+from markerloom.engine.core.arrays import Floats
 from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.core.limits import check_shape
 from markerloom.engine.data.scale import Scale
-from markerloom.engine.io.numbers import NUMBER_LIKE, Marks, find_marks
-from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN
-from markerloom.engine.io.table import MISSING, Table
+from markerloom.engine.io.numbers import NUMBER_LIKE, Marks, find_marks, is_no_value
+from markerloom.engine.io.table import MISSING, Table, trimmed
 from markerloom.engine.io.text import read_errors
 
 # Columns that describe a gene, although they may hold numbers.
@@ -30,20 +30,20 @@ ANNOTATION = re.compile(
     r"row[ _.]?(id|number)?|index|gweight|chromosome[ _.]name|seqnames?|width|gc[ _.]?(content|percent)",
     re.IGNORECASE,
 )
-# What people and spreadsheets put in place of a measurement that was not made.
-NO_VALUE = r"(?i)\s*(n[./]?[ad]\.?|not (determined|done|measured|available)|missing|failed|#(value|div/0|num|ref)!)\s*"
 _CELLS_TO_INSPECT = 5000
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 6
 _MOST_THREADS = 4
 
-type Block = tuple[Floats, pa.Table, list[str]]
+type Block = tuple[Floats, pa.Table, set[str]]
 type Cells = Callable[[int], list[str]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Matrix:
     """Values with their ids. `rows` and `columns` are indexed by id, and hold whatever text describes each.
 
-    `typed_row` and `typed_column` fetch the cells at a position as the file spells them.
+    It `is_oriented` where its format puts the features in rows. `typed_row` and `typed_column` fetch the cells at a
+    position as the file spells them.
     """
 
     values: Floats
@@ -51,12 +51,23 @@ class Matrix:
     columns: pd.DataFrame
     repairs: list[str] = field(default_factory=list)
     scale: Scale | None = None
+    is_oriented: bool = True
+    of_transcripts: bool = False
     typed_row: Cells | None = None
     typed_column: Cells | None = None
 
+    def preview(self) -> pd.DataFrame:
+        rows, columns = self.rows.index[:_PREVIEW_ROWS], self.columns.index[:_PREVIEW_COLUMNS]
+        return pd.DataFrame(self.values[: len(rows), : len(columns)].copy(), rows, columns)
+
     def turned(self) -> Matrix:
-        return Matrix(
-            self.values.T, self.columns, self.rows, self.repairs, self.scale, self.typed_column, self.typed_row
+        return replace(
+            self,
+            values=self.values.T,
+            rows=self.columns,
+            columns=self.rows,
+            typed_row=self.typed_column,
+            typed_column=self.typed_row,
         )
 
 
@@ -74,61 +85,52 @@ def not_a_number(path: Path, cell: object, row: str, column: str) -> InputError:
     )
 
 
-def read_matrix(table: Table, numeric: Sequence[int] | None = None) -> Matrix:
-    """The columns `numeric` are values and the rest describe the rows; by default they are told apart by content."""
+def numbers_of(cells: pd.DataFrame, path: Path) -> Floats:
+    """Return a table of text as numbers, or refuse it by naming a cell that is none."""
+    flat = pa.array(cells.to_numpy(object).ravel() if cells.shape[1] != 1 else cells.iloc[:, 0], pa.string())
+    flat = pa.chunked_array(flat).combine_chunks() if isinstance(flat, pa.ChunkedArray) else flat
+    values, bad = find_marks(flat[:_CELLS_TO_INSPECT].to_pylist(), path).numbers(flat)
+    if bad is not None:
+        row, column = divmod(bad, cells.shape[1])
+        raise not_a_number(path, flat[bad], cells.index[row], cells.columns[column])
+    return values.reshape(cells.shape).copy()
+
+
+def read_matrix(
+    table: Table, numeric: Sequence[int], ids: int | None = 0, described: Sequence[int] | None = None
+) -> Matrix:
+    """Read the `numeric` columns as values. The `described` ones, by default all others, describe the rows.
+
+    With no column of `ids`, the rows are numbered.
+    """
     if not table.first_rows:
         raise InputError(f"{table.path.name} has a header but no rows.")
-    if numeric is not None:
-        return _read_columns(table, 0, numeric)
-    id_column, cells = _id_column(table), list(zip(*table.first_rows[:15], strict=True))
-    others = [
-        index
-        for index, name in enumerate(table.header)
-        if index != id_column and not (ANNOTATION.fullmatch(name) or _numbers_rows(table, index))
-    ]
-    numeric = [index for index in others if not is_text(cells[index]) or _is_numbers_and_gaps(table, index)]
-    return _read_columns(table, id_column, numeric)
-
-
-def _is_numbers_and_gaps(table: Table, column: int) -> bool:
-    """Tell whether a column holds only numbers and marks for gaps.
-
-    Only the whole column tells a sample that starts with ND, for not determined, from a class named ND.
-    """
-
-    def is_so(cells: Iterable[str]) -> bool:
-        return all(cell in MISSING or NUMBER_LIKE.fullmatch(cell) or re.fullmatch(NO_VALUE, cell) for cell in cells)
-
-    return is_so(row[column] for row in table.first_rows) and is_so(map(str.strip, table.column(column)))
-
-
-def _read_columns(table: Table, id_column: int, numeric: Sequence[int]) -> Matrix:
     if not numeric:
         raise InputError(f"{table.path.name} has no columns of numbers. It needs one for each sample or gene.")
-    inspected = (row[index] for row in table.first_rows for index in numeric)
-    marks = find_marks(islice(inspected, _CELLS_TO_INSPECT), table.path)
-    described = [id_column, *sorted(set(range(len(table.header))) - {id_column, *numeric})]
+    marks = find_marks(islice((row[at] for row in table.first_rows for at in numeric), _CELLS_TO_INSPECT), table.path)
+    others = set(range(len(table.header)) if described is None else described) - {ids, *numeric}
+    texts = [*([] if ids is None else [ids]), *sorted(others)]
 
-    values, notes = np.empty((0, len(numeric)), np.float32), []
-    positions, gaps = np.array(numeric), set()
-    for numbers, text, words in _in_threads(partial(_read_block, table, positions, described, marks), table.blocks()):
+    values, notes, gaps = np.empty((0, len(numeric)), np.float32), [], set()
+    for numbers, text, words in _in_threads(partial(_read_block, table, texts, numeric, marks), table.blocks()):
         check_shape(len(values) + len(numbers), len(numeric), table.path)
         # Growing in place keeps one copy of the values in memory, where joining the blocks would need two.
         with read_errors(table.path):
             values.resize((len(values) + len(numbers), len(numeric)), refcheck=False)
         values[len(values) - len(numbers) :] = numbers
         notes.append(text)
-        gaps.update(words)
-    rows = pa.concat_tables(notes).to_pandas().apply(lambda column: column.str.strip())
-    ids = pd.Index(rows.iloc[:, 0], name=table.header[id_column])
-    rows = rows.iloc[:, 1:].set_axis([table.header[index] for index in described[1:]], axis="columns").set_axis(ids)
-    columns = pd.DataFrame(index=pd.Index([table.header[index] for index in numeric], dtype="str"))
+        gaps |= words
+    rows = trimmed(pa.concat_tables(notes)).set_axis([table.header[at] for at in texts], axis="columns")
+    if ids is None:
+        rows = rows.reindex(range(len(values))).rename(lambda number: f"row {number + 1}")
+    else:
+        rows = rows.iloc[:, 1:].set_axis(pd.Index(rows.iloc[:, 0]))
     return Matrix(
         values,
         rows,
-        columns,
+        pd.DataFrame(index=pd.Index([table.header[index] for index in numeric], dtype="str")),
         table.repairs + marks.repairs + [f"Read {quoted(sorted(gaps))} as missing values."] * bool(gaps),
-        typed_row=lambda row: table.row(row).take(positions).to_pylist(),
+        typed_row=lambda row: table.cells(numeric).iloc[row].tolist(),
         typed_column=lambda column: table.column(numeric[column]),
     )
 
@@ -145,46 +147,25 @@ def _in_threads(read: Callable[[bytes], Block], blocks: Iterable[bytes]) -> Iter
         yield from (future.result() for future in waiting)
 
 
-def _numbers_rows(table: Table, column: int) -> bool:
-    """A first column that counts the rows, as R, pandas and people write it."""
-    if column or not ROW_NUMBER_COLUMN.fullmatch(table.header[0]):
-        return False
-    cells = [row[0] for row in table.first_rows]
-    return any(cells == [str(number + start) for number in range(len(cells))] for start in (0, 1))
+def _read_block(table: Table, texts: list[int], numeric: Sequence[int], marks: Marks, block: bytes) -> Block:
+    """Return a block's values, its text and its words for a gap. Most blocks hold only plain numbers."""
 
+    def parsed(*columns: Sequence[int]) -> tuple[pa.Table, pa.Array]:
+        cells = table.parse(block, *columns)
+        numbers = pa.concat_arrays([column.combine_chunks() for column in cells.columns[len(texts) :]])
+        return cells.select(range(len(texts))), numbers
 
-def _id_column(table: Table) -> int:
-    """The first column, unless it holds row numbers or measurements and another holds distinct names."""
-    first, names = [row[0] for row in table.first_rows], [name.casefold() for name in table.header[:2]]
-    if names in (["codeclass", "name"], ["code class", "name"], ["code.class", "name"]):
-        return 1
-    # Whole numbers may be ids, but not under a name like the next column's, as with S01 and S02.
-    is_like_next = len({re.sub(r"\d+", "0", name) for name in names}) == 1 and any(map(str.isdecimal, names[0]))
-    has_fractions = 2 * sum("." in cell or "," in cell for cell in first) >= len(first)
-    if _numbers_rows(table, 0) or (not is_text(first) and (has_fractions or is_like_next)):
-        for index, cells in enumerate(zip(*table.first_rows, strict=True)):
-            is_named = SAMPLE_COLUMN.fullmatch(table.header[index]) and all(map(str.isdecimal, cells))
-            if ((index == 1 and is_named) or is_text(cells)) and 2 * len(set(cells)) > len(cells) + 1:
-                return index
-        if not _numbers_rows(table, 0) and any(first):
-            raise InputError(
-                f"{table.path.name} has no column of gene or sample names. Its first one starts '{first[0]}'."
-            )
-    return 0
-
-
-def _read_block(table: Table, numeric: Ints, described: list[int], marks: Marks, block: bytes) -> Block:
-    cells, width = table.cells(block), len(table.header)
-    starts = np.arange(0, len(cells), width)
-    text = pa.table({str(column): cells.take(starts + column) for column in described})
-    # Marking the other cells as null spares a copy of the numbers' text.
-    is_number = np.packbits(np.tile(np.isin(np.arange(width), numeric), len(starts)), bitorder="little")
-    numbers = pa.Array.from_buffers(pa.string(), len(cells), [pa.py_buffer(is_number), *cells.buffers()[1:]])
-    (values, bad), gaps = marks.numbers(numbers), []
+    with suppress(pa.ArrowInvalid):
+        if marks == Marks():
+            text, numbers = parsed(texts, numeric)
+            if not np.isinf(values := numbers.to_numpy(zero_copy_only=False)).any():
+                return values.reshape(len(numeric), -1).T, text, set()
+    text, numbers = parsed([*texts, *numeric])
+    values, bad = marks.numbers(numbers)
     if bad is not None:
-        is_gap = pc.match_substring_regex(numbers, f"^{NO_VALUE}$")
-        gaps = pc.utf8_trim_whitespace(numbers.filter(is_gap)).unique().to_pylist()
-        values, bad = marks.numbers(pc.if_else(is_gap, None, numbers))
-    if bad is not None:
-        raise not_a_number(table.path, cells[bad], text[0][bad // width].as_py(), table.header[bad % width])
-    return values.reshape(-1, width).take(numeric, axis=1), text, gaps
+        column, row = divmod(bad, len(numbers) // len(numeric))
+        raise not_a_number(
+            table.path, numbers[bad], text[0][row].as_py() if texts else "", table.header[numeric[column]]
+        )
+    words = set(pc.utf8_trim_whitespace(numbers.filter(is_no_value(numbers))).to_pylist()).difference(MISSING)
+    return values.reshape(len(numeric), -1).T, text, words

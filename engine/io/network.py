@@ -13,8 +13,9 @@ from markerloom.engine.io.matrix import is_text
 from markerloom.engine.io.numbers import find_marks
 from markerloom.engine.io.table import Table, find_table
 from markerloom.engine.io.text import open_text
-from markerloom.engine.knowledge.genes import approved_symbols, possible_symbols
+from markerloom.engine.knowledge.genes import approved_symbols, possible_symbols, species_of
 from markerloom.engine.knowledge.layers import OWN_LAYER, Layer
+from markerloom.engine.knowledge.mouse import MOUSE, as_human, mouse_symbols, orthologues
 
 GENEMANIA_INDEX, GENEMANIA_NAMES = "networks.txt", "identifier_mappings.txt"
 _HUMAN = "9606"
@@ -41,14 +42,19 @@ def read_network(path: Path) -> dict[str, Layer]:
 def _layer(edges: pd.DataFrame, names: Mapping[str, str]) -> Layer:
     def as_symbols(identifiers: list[str]) -> list[str]:
         typed = [names.get(name, name) for name in identifiers]
-        symbols = approved_symbols(typed, numbers_are_entrez=True)
-        return [symbol or name for symbol, name in zip(symbols, typed, strict=True)]
+        symbols = (
+            mouse_symbols(typed) if species_of(typed) == MOUSE else approved_symbols(typed, numbers_are_entrez=True)
+        )
+        return as_human([symbol or name for symbol, name in zip(symbols, typed, strict=True)])
 
     return Layer.from_table(edges, as_symbols)
 
 
 def _edge_list(table: Table) -> pd.DataFrame:
-    if all(possible_symbols(name) and name.casefold() not in _RELATIONS for name in table.header[:2]):
+    if all(
+        (possible_symbols(name) or name in orthologues()) and name.casefold() not in _RELATIONS
+        for name in table.header[:2]
+    ):
         # A first row that names two genes is a link, not a header.
         table = table.without_header([f"column {number + 1}" for number in range(len(table.header))])
     header = [name.casefold() for name in table.header]

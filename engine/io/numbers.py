@@ -1,6 +1,5 @@
 """Numbers from cells of text, whichever marks they use for decimals and thousands."""
 
-import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +14,8 @@ from markerloom.engine.core.errors import InputError
 from markerloom.engine.io.table import MISSING
 
 NUMBER_LIKE = re.compile(r"[-+−]?[\d.,' \xa0\u202f]*\d[.,]?([eE][-+]?\d+)?")
+# What people and spreadsheets put in place of a measurement that was not made.
+NO_VALUE = r"(?i)\s*(n[./]?[ad]\.?|not (determined|done|measured|available)|missing|failed|#(value|div/0|num|ref)!)\s*"
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _OTHER_GROUPING = "' \xa0\u202f"
 # So many values with exactly three digits after the mark are no accident, unless the decimals were fixed at three.
@@ -35,14 +36,8 @@ class Marks:
 
     def numbers(self, cells: pa.Array) -> tuple[Floats, int | None]:
         """The values, and the position of the first cell that is neither a number nor missing."""
-        if self == Marks():
-            # Most cells need no tidying, or none but for missing values.
-            for prepare in (lambda cells: cells, _with_nulls):
-                with contextlib.suppress(pa.ArrowInvalid):
-                    values = pc.cast(prepare(cells), pa.float32()).to_numpy(zero_copy_only=False)
-                    if not np.isinf(values).any():
-                        return values, None
-        text = _with_nulls(pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-"))
+        text = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
+        text = pc.if_else(pc.or_(pc.is_in(text, pa.array(MISSING)), is_no_value(text)), None, text)
         text = pc.replace_substring_regex(text, f"[{_OTHER_GROUPING}{self.thousands}](\\d\\d\\d)", r"\1")
         if self.decimal == ",":
             # A point that is left is no decimal mark here, and must not pass for one.
@@ -53,8 +48,8 @@ class Marks:
         return values, int(bad.argmax()) if bad.any() else None
 
 
-def _with_nulls(cells: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+def is_no_value(cells: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(cells, f"^{NO_VALUE}$")
 
 
 def find_marks(cells: Iterable[str], path: Path) -> Marks:

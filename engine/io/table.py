@@ -3,12 +3,12 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,50 +53,26 @@ class Table:
     def after_rows(self, count: int) -> Table:
         return replace(self, first_rows=self.first_rows[count:], body_line=self.body_line + count)
 
+    @cached_property
+    def first_columns(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.first_rows, strict=True)) or [()] * len(self.header)
+
     def blocks(self) -> Iterator[bytes]:
-        """The body in pieces that end with a row."""
+        """Yield the body in pieces that end with a row. A wide table is parsed quickly only many rows at a time."""
+        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS // 512 * len(self.header))
         with open_text(self.path) as file:
             for _ in islice(file, self.body_line):
                 pass
-            while block := file.read(_BLOCK_CHARACTERS):
+            while block := file.read(size):
                 block += file.readline()
-                while '"' in block and block.count('"') % 2 and (more := file.read(_BLOCK_CHARACTERS)):
+                while '"' in block and block.count('"') % 2 and (more := file.read(size)):
                     block += more + file.readline()
                 if not block.isspace():
                     yield (_single_spaces(block) if self.separator == " " else block).encode()
 
-    def cells(self, block: bytes) -> pa.Array:
-        """All cells as text, row after row.
-
-        Regular rows are cut at their separators, which for a thousand columns is faster than a CSV parser.
-        """
-        data, width = np.frombuffer(block, np.uint8), len(self.header)
-        is_end = data == ord("\n")
-        ends = np.flatnonzero(is_end | (data == ord(self.separator))).astype(np.int32)
-        if is_end[-1] and len(ends) == width * np.count_nonzero(is_end) and is_end[ends[width - 1 :: width]].all():
-            offsets = np.r_[np.int32(0), ends - np.arange(len(ends), dtype=np.int32)]
-            text = block.translate(None, f"{self.separator}\n".encode())
-            cells = pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(text))
-            return pc.replace_substring(pc.utf8_trim(cells, '"'), '""', '"') if b'"' in block else cells
-        columns = self.parse(block).columns
-        by_column = pa.concat_arrays([column.combine_chunks() for column in columns])
-        return by_column.take(np.arange(len(by_column)).reshape(width, -1).T.ravel())
-
-    def column(self, position: int) -> list[str]:
-        """One column's cells, from the whole file."""
-        return [cell for block in self.blocks() for cell in self.cells(block)[position :: len(self.header)].to_pylist()]
-
-    def row(self, position: int) -> pa.Array:
-        """One row's cells."""
-        width = len(self.header)
-        rows = (
-            cells[at : at + width] for cells in map(self.cells, self.blocks()) for at in range(0, len(cells), width)
-        )
-        return next(islice(rows, position, None))
-
-    def parse(self, block: bytes) -> pa.Table:
-        """Text, in columns that are named by position."""
-        names, ragged = [str(index) for index in range(len(self.header))], []
+    def parse(self, block: bytes, texts: Sequence[int], numbers: Sequence[int] = ()) -> pa.Table:
+        """Return these columns of a block as text, followed by those of plain numbers."""
+        ragged = []
 
         def skip(row: pyarrow.csv.InvalidRow) -> str:
             # HTSeq's totals, such as __no_feature, may lack the cell for a gene's name.
@@ -104,33 +80,58 @@ class Table:
                 ragged.append(row)
             return "skip"
 
+        types = dict.fromkeys(map(str, texts), pa.string()) | dict.fromkeys(map(str, numbers), pa.float32())
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) + 1, use_threads=False),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(block) + 1, column_names=list(map(str, range(len(self.header))))
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator, invalid_row_handler=skip, newlines_in_values=b'"' in block
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=MISSING),
         )
         if ragged and not self.ignores_other_rows:
             raise InputError(
-                f"{self.path.name} has a row of {ragged[0].actual_columns} cells where the others have {len(names)}. "
-                f"It starts '{ragged[0].text[:40]}'."
+                f"{self.path.name} has a row of {ragged[0].actual_columns} cells where the others have "
+                f"{len(self.header)}. It starts '{ragged[0].text[:40]}'."
             )
         return table
 
+    def cells(self, columns: Sequence[int]) -> pd.DataFrame:
+        """Return these columns of the whole table, as trimmed text."""
+        parts = [self.parse(block, columns) for block in self.blocks()]
+        return trimmed(pa.concat_tables(parts)) if parts else pd.DataFrame(columns=list(columns), dtype="str")
+
+    def column(self, position: int) -> list[str]:
+        return self.cells([position]).iloc[:, 0].tolist()
+
     def frame(self, columns: list[int] | None = None) -> pd.DataFrame:
-        """Trimmed text, without blank rows or, unless `columns` are chosen, blank columns that have no name."""
+        """Return text without blank rows or, unless `columns` are chosen, blank columns that have no name."""
         kept = list(range(len(self.header))) if columns is None else columns
-        parts = [self.parse(block).select(kept) for block in self.blocks()]
-        cells = pa.concat_tables(parts) if parts else pa.table({})
-        frame = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], cells.column_names).to_pandas()
-        filled = frame != ""
-        if not filled.any(axis=None):
+        frame = self.cells(kept).set_axis([self.header[index] for index in kept], axis="columns")
+        if not (filled := frame != "").any(axis=None):
             raise InputError(f"{self.path.name} has a header but no rows.")
-        named = [columns is not None or bool(self.header[index]) for index in kept]
-        frame = frame.set_axis([self.header[index] for index in kept], axis="columns")
-        return frame.loc[filled.any(axis="columns").to_numpy(), filled.any().to_numpy() | named].reset_index(drop=True)
+        named = filled.any().to_numpy() | (frame.columns != "") | (columns is not None)
+        return frame.loc[filled.any(axis="columns").to_numpy(), named].reset_index(drop=True)
+
+
+def trimmed(cells: pa.Table) -> pd.DataFrame:
+    return pa.table(list(map(pc.utf8_trim_whitespace, cells.columns)), cells.column_names).to_pandas()
+
+
+def as_frame(rows: Iterable[list[str]], header: Sequence[object]) -> pd.DataFrame:
+    """Return rows of any length as a table of text, cut or filled to the header's width."""
+    width = len(header)
+    return pd.DataFrame([(row + [""] * width)[:width] for row in rows], columns=pd.Index(header), dtype="str")
+
+
+def read_rows(path: Path) -> list[list[str]]:
+    """Return every row of a small file whose rows need not be of one length."""
+    with open_text(path) as file:
+        lines = list(file)
+        separator = _find_separator(path, [line for line in lines if any(map(line.__contains__, _SEPARATORS[:3]))])
+        return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
 
 
 def find_table(path: Path, fewest_rows: int = 15) -> Table:

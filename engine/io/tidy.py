@@ -13,9 +13,13 @@ from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.io.label_rows import FEATURE_ID, IDS_TO_INSPECT, as_annotation, is_about_a_sample, label_rows
 from markerloom.engine.io.matrix import ANNOTATION, Matrix, not_a_number
 from markerloom.engine.io.numbers import NUMBER_LIKE
+from markerloom.engine.io.reading import Reading
+from markerloom.engine.io.samples import SAMPLE_COLUMN
 from markerloom.engine.io.table import MISSING
 from markerloom.engine.knowledge.genes import column_symbols, gene_descriptions
 
+GENES_IN_ROWS, SAMPLES_IN_ROWS = "genes-in-rows", "samples-in-rows"
+_MANY_COLUMNS = 500
 _SAMPLE_ID = r"(?i)TCGA[-._]\w\w[-._]\w{4}|GSM\d+"
 _TOTAL = r"(?i:(grand )?totals?:?|sum)"
 # HTSeq's and STAR's totals would distort the library size, and the _PAR_Y copies are always zero.
@@ -32,8 +36,17 @@ _STATISTIC = (
 _SHORT_STATISTIC = r"(?i)t|b|f|z|p|lr|se|sd|cv|stat(istic)?|min|max"
 
 
-def orient(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> Matrix:
-    """Turn the matrix if its rows look more like samples than its columns do."""
+def orient(matrix: Matrix, path: Path, reading: Reading, in_sample_table: Callable[[pd.Index], int]) -> Matrix:
+    """Turn the matrix if its rows are the samples."""
+    found = GENES_IN_ROWS if matrix.is_oriented else _orientation(matrix, in_sample_table)
+    doubt = f"Nothing in {path.name} shows whether its rows or its columns are the samples."
+    if reading.choose("orientation", [GENES_IN_ROWS, SAMPLES_IN_ROWS], found, doubt) == GENES_IN_ROWS:
+        return matrix
+    return replace(matrix.turned(), repairs=[*matrix.repairs, "The samples were in rows, so the table was turned."])
+
+
+def _orientation(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> str | None:
+    """Compare how much the rows and the columns look like samples. Return None where the user must say."""
 
     def like_samples(ids: pd.Index) -> tuple[bool, bool, bool]:
         some = ids[:: 1 + len(ids) // IDS_TO_INSPECT]
@@ -41,13 +54,14 @@ def orient(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> Matrix
         return 2 * in_sample_table(ids) > len(ids), some.str.match(_SAMPLE_ID).mean() > 0.5, gene_like.mean() < 0.7
 
     rows, columns = like_samples(matrix.rows.index), like_samples(matrix.columns.index)
-    # Failing all else, a column such as "class" or "age" shows that the rows are samples.
-    names = [*matrix.rows.columns, *matrix.columns.index]
-    is_labelled = matrix.values.shape[1] > matrix.values.shape[0] and sum(map(is_about_a_sample, names)) in range(1, 20)
-    if rows > columns or (rows == columns and is_labelled):
-        matrix = matrix.turned()
-        return replace(matrix, repairs=[*matrix.repairs, "The samples were in rows, so the table was turned."])
-    return matrix
+    if rows != columns or len(matrix.columns) <= len(matrix.rows):
+        return SAMPLES_IN_ROWS if rows > columns else GENES_IN_ROWS
+    # Failing all else, a column such as "class" or "age" shows that the rows are samples, and such a row the opposite.
+    if sum(map(is_about_a_sample, [*matrix.rows.columns, *matrix.columns.index])) in range(1, 20):
+        return SAMPLES_IN_ROWS
+    is_labelled = not matrix.columns.columns.empty or any(map(is_about_a_sample, matrix.rows.index))
+    may_be_turned = len(matrix.columns) >= _MANY_COLUMNS or SAMPLE_COLUMN.fullmatch(str(matrix.rows.index.name))
+    return None if may_be_turned and not is_labelled else GENES_IN_ROWS
 
 
 def tidy(matrix: Matrix, path: Path, was_turned: bool) -> Matrix:

@@ -7,6 +7,7 @@ from functools import cache
 
 import pandas as pd
 
+from markerloom.engine.knowledge.mouse import HUMAN, MOUSE, are_mouse_genes, mouse_symbols, orthologues
 from markerloom.engine.knowledge.paths import BUNDLE
 
 ARRAY_PROBE = r".*_(at|st)|ILMN_\d+|A_\d+_P\d+"
@@ -104,10 +105,19 @@ def are_serial_names(identifiers: Sequence[str]) -> bool:
     return not all(name.upper() in _symbols_by("symbol") for name in identifiers)
 
 
-def column_symbols(identifiers: Sequence[str], heading: str = "") -> list[str | None]:
-    """As `approved_symbols`, for a whole column, which shows what kind of identifier it holds."""
+def species_of(identifiers: Sequence[str]) -> str:
+    return MOUSE if are_mouse_genes(identifiers, gene_descriptions()) else HUMAN
+
+
+def column_symbols(identifiers: Sequence[str], heading: str = "", species: str | None = None) -> list[str | None]:
+    """Return the symbols of a whole column, which shows its species and its kind of identifier.
+
+    Mouse genes get their own symbols, since many of those are aliases of unrelated human genes.
+    """
     if are_serial_names(identifiers):
         return [None] * len(identifiers)
+    if (species or species_of(identifiers)) == MOUSE:
+        return mouse_symbols(identifiers)
     return approved_symbols(identifiers, bool(ENTREZ_HEADING.match(heading)) or are_entrez_ids(identifiers))
 
 
@@ -122,6 +132,13 @@ def approved_symbols(identifiers: Iterable[str], numbers_are_entrez: bool = Fals
 def gene_descriptions() -> dict[str, str]:
     """The full name of every approved symbol."""
     return dict(zip(_hgnc()["symbol"].tolist(), _hgnc()["name"].tolist(), strict=True))
+
+
+@cache
+def descriptions_in_any_species() -> dict[str, str]:
+    """Return the full name of every human gene, and of every mouse gene's orthologue."""
+    human = gene_descriptions()
+    return {name: human[symbol] for name, symbol in orthologues().items() if symbol in human} | human
 
 
 @cache

@@ -9,6 +9,7 @@ import pandas as pd
 
 from markerloom.engine.core.arrays import Floats, Ints, Texts
 from markerloom.engine.core.edges import Edges
+from markerloom.engine.knowledge.mouse import as_human
 from markerloom.engine.knowledge.paths import BUNDLE
 
 PHYSICAL = "Physical"
@@ -26,7 +27,7 @@ BUNDLED_LAYERS = {
 
 @dataclass(frozen=True)
 class Layer:
-    """A network over gene symbols. `ends` holds positions in `genes`, shaped (2, edges)."""
+    """A network over human gene symbols. `ends` holds positions in `genes`, shaped (2, edges)."""
 
     genes: pd.Index
     ends: Ints
@@ -43,7 +44,7 @@ class Layer:
 
     def among(self, names: Texts) -> Edges:
         """The edges that join two of these genes, by their positions in `names`."""
-        positions = pd.Index(names).get_indexer(self.genes)
+        positions = pd.Index(as_human(names)).get_indexer(self.genes)
         present = np.flatnonzero(np.logical_and(*(positions >= 0)[self.ends]))
         return Edges.undirected(positions[self.ends.take(present, axis=1)], self.weights[present])
 
@@ -51,7 +52,7 @@ class Layer:
         """Among these genes, with each keeping its number of links, less the few that land on a loop or a repeat."""
         genes = pd.unique(names)
         edges = self.among(genes)
-        return Layer(pd.Index(genes), rng.permutation(edges.ends.ravel()).reshape(2, -1), edges.weights)
+        return Layer(pd.Index(as_human(genes)), rng.permutation(edges.ends.ravel()).reshape(2, -1), edges.weights)
 
 
 type Layers = Mapping[str, Layer]

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from markerloom.engine.knowledge.genes import approved_symbols
+from markerloom.engine.knowledge.mouse import as_human
 from markerloom.engine.knowledge.paths import BUNDLE
 
 FEWEST_MARKERS = 100
@@ -83,4 +84,4 @@ class Tissues(BaseModel, frozen=True, allow_inf_nan=False):
 
 def tissues_of(expression: pd.DataFrame, symbols: pd.Series) -> Tissues | None:
     """Score the tissues of samples by features, given each feature's symbol."""
-    return Tissues.of(expression.mean().set_axis(symbols.reindex(expression.columns).to_numpy()))
+    return Tissues.of(expression.mean().set_axis(as_human(symbols.reindex(expression.columns).tolist())))

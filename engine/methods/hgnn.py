@@ -11,6 +11,7 @@ from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.design.folds import draw_folds
 from markerloom.engine.knowledge.genes import cancer_drivers
+from markerloom.engine.knowledge.mouse import as_human
 from markerloom.engine.methods.base import Chart, Evidence, Recipe, Selection
 from markerloom.engine.methods.registry import HgnnSettings
 from markerloom.engine.models.removal import Removal
@@ -81,7 +82,7 @@ def candidate_genes(training: TrainingData, settings: HgnnSettings) -> Ints:
     """The cancer drivers, topped up with the genes that best follow the outcome; best first."""
     ranked = take_turns(np.abs(target_correlations(training.standardised, training.outcome)))
     ranked = ranked[informative_genes(training.reference)[ranked]]
-    is_driver = pd.Index(training.names[ranked]).isin(cancer_drivers())
+    is_driver = pd.Index(as_human(training.names[ranked])).isin(cancer_drivers())
     is_driver &= is_driver.cumsum() <= settings.genes // 2
     nodes = ranked[np.sort(np.argsort(~is_driver, kind="stable")[: settings.genes])]
     if len(nodes) < FEWEST_GENES:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from scipy.special import chdtri
 
 from markerloom.engine.core.arrays import Floats, Ints, Texts
-from markerloom.engine.knowledge.genes import gene_descriptions
+from markerloom.engine.knowledge.genes import descriptions_in_any_species
 from markerloom.engine.models.reference_genes import ReferenceGenes, offset_and_slope
 from markerloom.engine.models.resemblance import FAR_OUT, UNLIKE, Resemblance
 from markerloom.engine.preparation.features import Gene, training_means
@@ -160,7 +160,7 @@ def _other_genes(training: TrainingData, own: Ints) -> Ints:
     """The genes beside the panel's, from the least expressed to the most."""
     others = np.delete(np.arange(len(training.names)), own)
     # Genes with a symbol can be found on other platforms too.
-    named = others[np.fromiter(map(gene_descriptions().__contains__, training.names[others]), bool)]
+    named = others[np.fromiter(map(descriptions_in_any_species().__contains__, training.names[others]), bool)]
     others = named if len(named) >= max(HIGHEST_LANDMARKS, min(LANDMARKS, len(others) / 2)) else others
     return others[np.argsort(training.means[others], kind="stable")]
 

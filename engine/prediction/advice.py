@@ -28,7 +28,7 @@ def advice_on(panel: Panel, cohort: Cohort, calls: Calls) -> Advice | None:
     if unlike.str.contains("the run left out").mean() > 0.5:
         return None
     share = "No sample gets a call" if len(unlike) == count else f"{len(unlike)} of the {count} samples get no call"
-    if count >= FEWEST_UNLABELLED and (conflict := tissue_conflict(panel, cohort.expression, cohort.genes)):
+    if count >= FEWEST_UNLABELLED and (conflict := tissue_conflict(panel, cohort.expression, cohort.symbols)):
         return Advice(sentence=f"{share}. {conflict}")
     if laboratory := panel.recalibration:
         return Advice(sentence=f"{share}, as the file is unlike those of {laboratory.name}, whose panel this is.")

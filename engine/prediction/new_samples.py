@@ -1,7 +1,7 @@
 """Scoring another cohort with a frozen panel, and validating on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -15,7 +15,6 @@ from markerloom.engine.data.columns import column_of
 from markerloom.engine.data.design import Design
 from markerloom.engine.data.stages import group_stages, holds_stages
 from markerloom.engine.explain.survival import follow_up_of, survival_table
-from markerloom.engine.io.reader import read_cohort
 from markerloom.engine.io.source import Source
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.outcomes.base import Outcome
@@ -47,11 +46,7 @@ def read_for(panel: Panel, source: Source) -> Cohort:
 
     Unlogged values get the transform that the training samples got, which a few genes alone could not reveal.
     """
-    usual = panel.origin.scale if panel.origin else None
-    cohort = read_cohort(
-        source.expression, source.samples, source.platform, scale=source.scale, scale_if_unlogged=usual
-    )
-    return replace(cohort, name=source.name or cohort.name)
+    return source.read(panel.origin.scale if panel.origin else None)
 
 
 def score_cohort(
@@ -66,7 +61,7 @@ def score_cohort(
             f"The panel is adjusted for {quoted(lacking)}. Give a sample table that has that, with --samples."
         )
     covariates = encode_columns(panel.adjusted_for, cohort.samples)
-    calls = call_samples(panel, cohort.expression, cohort.genes, source.scale is not None, covariates)
+    calls = call_samples(panel, cohort.expression, cohort.symbols, source.scale is not None, covariates)
     trained, advice = recognise(cohort) if recognise else [], advice_on(panel, cohort, calls)
     if design is None or not (design.label or design.time or design.event):
         return ScoredCohort(cohort, calls, None, {}, trained, advice)

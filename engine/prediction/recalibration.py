@@ -75,14 +75,14 @@ def _with_labels(panel: Panel, cohort: Cohort, label: str) -> tuple[Panel, list[
     x, labels = cohort.expression[labels >= 0], labels[labels >= 0]
     if len(labels) < FEWEST_LABELLED:
         raise InputError(f"Recalibrating needs {FEWEST_LABELLED} samples of known class, but there are {len(labels)}.")
-    check_tissue(panel, x, cohort.genes, is_vouched=True)
+    check_tissue(panel, x, cohort.symbols, is_vouched=True)
     counts = np.bincount(labels, minlength=len(panel.model.classes))
     known = joined([f"{count} {name}" for name, count in zip(panel.model.classes, counts, strict=True)])
     return _mapped(panel, cohort, x, counts / len(labels), None), [f"Learnt from samples of known class: {known}."]
 
 
 def _without_labels(panel: Panel, cohort: Cohort, same_tissue: bool) -> tuple[Panel, list[str]]:
-    portability, x, symbols = _checked_portability(panel), cohort.expression, cohort.genes
+    portability, x, symbols = _checked_portability(panel), cohort.expression, cohort.symbols
     x = x[~pd.Index([row.tobytes() for row in x.to_numpy()]).duplicated()]
     if len(x) < FEWEST_UNLABELLED:
         raise InputError(
@@ -152,7 +152,7 @@ def _vote(evidence: WitnessScores, mix: Mix) -> Vote:
 
 def _mapped(panel: Panel, cohort: Cohort, x: pd.DataFrame, shares: Floats, vote: Vote | None) -> Panel:
     """Return the panel with the maps that give the samples `x` the means and spreads expected at these shares."""
-    profile, symbols = panel.checked_profile(), cohort.genes
+    profile, symbols = panel.checked_profile(), cohort.symbols
     ranked = vote.ranked_genes(x, symbols) if vote else None
 
     def measure(genes: Sequence[Gene]) -> Floats:

@@ -11,7 +11,7 @@ from markerloom.engine.core.arrays import Flags, Floats, Ints, Texts
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.data.clinical import with_covariates
 from markerloom.engine.design.task import Task
-from markerloom.engine.knowledge.genes import gene_descriptions
+from markerloom.engine.knowledge.genes import descriptions_in_any_species
 from markerloom.engine.outcomes.base import UNKNOWN, Groups, Outcome
 from markerloom.engine.preparation.alignment import fit_maps
 from markerloom.engine.preparation.features import Feature, Gene, GeneFeature
@@ -127,7 +127,7 @@ class TrainingData:
 
     def portable_genes(self) -> Ints:
         """Return the columns whose symbol other platforms would know, or all where few have one."""
-        named = np.flatnonzero(np.fromiter(map(gene_descriptions().__contains__, self.names), bool))
+        named = np.flatnonzero(np.fromiter(map(descriptions_in_any_species().__contains__, self.names), bool))
         return named if len(named) >= min(_ENOUGH_NAMED, len(self.names) / 4) else np.arange(len(self.names))
 
     def gene(self, index: int) -> Gene:

@@ -44,7 +44,6 @@ def as_typed(names: Sequence[str], separator: str = ", ") -> str:
 def replay_command(summary: Summary) -> str:
     request = summary.request
     options = [
-        *((name, getattr(request.source, name)) for name in ("samples", "platform", "scale")),
         *((name, getattr(request, name)) for name in _SINGLE),
         *(
             (name.replace("_", "-"), value)
@@ -61,6 +60,7 @@ def replay_command(summary: Summary) -> str:
             "markerloom",
             "run",
             request.source.expression,
+            *request.source.options(),
             *words,
             *["--prespecified"] * request.prespecified,
             "--out",

@@ -33,7 +33,7 @@ def own_levels(run: Run, panel: Panel, cohort: Cohort) -> pd.DataFrame:
     """The samples' standardised levels of the genes that the run keeps for each of its own samples."""
     kept = run.table("own_network")
     genes = [Gene(name=row.gene, column=row.column, mean=row.mean) for row in kept.itertuples()]
-    values = on_training_scale(panel, cohort.expression, cohort.genes, genes)
+    values = on_training_scale(panel, cohort.expression, cohort.symbols, genes)
     levels = (values - kept["mean"].to_numpy()) / kept["spread"].to_numpy()
     return pd.DataFrame(levels, cohort.expression.index).rename(columns=str)
 

@@ -94,7 +94,7 @@ def score_batch(
         | {
             "predictions": scored.calls.table,
             "contributions": scored.calls.contributions,
-            "values": standardised_features(panel, scored.cohort.expression, scored.cohort.genes).reset_index(),
+            "values": standardised_features(panel, scored.cohort.expression, scored.cohort.symbols).reset_index(),
             "own_levels": own_levels(run, panel, scored.cohort).reset_index(),
         }
     )

@@ -40,12 +40,12 @@ def pool_cohorts(stored: Sequence[StoredCohort], labels: Sequence[str | None], n
         table = pa.table([pa.array(pooled.expression.columns), *values], ["feature", *pooled.expression.index])
         csv.write_csv(table, files["expression"])
         pooled.samples[shared].to_csv(files["samples"], index_label="sample")
-        if (genes := pooled.genes.dropna()).empty or genes.eq(genes.index).all():
+        if (genes := pooled.symbols.dropna()).empty or genes.eq(genes.index).all():
             del files["platform"]
         else:
             genes.rename("symbol").to_csv(files["platform"], index_label="probe")
         design = Design(label=heading, batch=[STUDY]) if heading else Design(time=TIME, event=EVENT, batch=[STUDY])
-        return import_cohort(Source(**files, scale="log", name=name or pooled.name), design)
+        return import_cohort(Source.model_validate(files | {"scale": "log", "name": name or pooled.name}), design)
 
 
 def _with_outcome(cohort: Cohort, label: str | None, heading: str | None) -> Cohort:

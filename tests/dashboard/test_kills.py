@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from markerloom.engine import simulate_cohort
-from markerloom.engine.cli.options import source_of
+from markerloom.engine.cli.options import source_fields
 from markerloom.engine.core.storage import data_folder
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.runs.folder import Run
@@ -30,7 +30,7 @@ OPTIONS = {"size": 4, "repeats": 1, "permutations": 19}
 @pytest.fixture(scope="module")
 def source(write_cohort, tmp_path_factory):
     files = write_cohort(simulate_cohort(samples=60, genes=1000).cohort, tmp_path_factory.mktemp("cohort"))
-    return source_of(str(files[0]), files[1], None, None)
+    return source_fields(str(files[0]), files[1], None, None)
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from markerloom.engine import InputError, read_cohort
-from markerloom.engine.io import h5ad
+from markerloom.engine.io.formats import h5ad
 from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
 from markerloom.engine.io.network import read_network
 

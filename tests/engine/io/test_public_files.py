@@ -7,8 +7,8 @@ import pytest
 from markerloom.engine import InputError, PanelClassifier, read_cohort
 from markerloom.engine.design.building import build_task
 from markerloom.engine.io.gene_lists import read_gene_sets
-from markerloom.engine.io.identity import read_probe_map
 from markerloom.engine.io.network import read_network
+from markerloom.engine.io.probe_maps import read_probe_map
 from markerloom.engine.runs.request import Request
 
 
