@@ -90,14 +90,23 @@ def write_cohort():
 
 @pytest.fixture
 def mirror(monkeypatch):
-    """A loopback server that stands in for every public service. Fill `files` by the end of each address."""
+    """A loopback server that stands in for every public service. Fill `files` by the end of each address.
+
+    A reply is a body, a status, None to drop the connection, or a list of those to give in turn.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(self.path)
             reply = next((body for ending, body in server.files.items() if self.path.endswith(ending)), 404)
+            if isinstance(reply, list):
+                reply = reply.pop(0) if len(reply) > 1 else reply[0]
+            if reply is None:
+                return self.connection.close()
             if isinstance(reply, int):
-                return self.send_error(reply)
+                self.send_response(reply)
+                self.send_header("Retry-After", 0)
+                return self.end_headers()
             body = reply.encode() if isinstance(reply, str) else reply
             body = gzip.compress(body) if self.path.endswith(".gz") and isinstance(reply, str) else body
             self.send_response(200)

@@ -189,6 +189,7 @@ def test_the_categories_of_anndata_0_7(tmp_path):
             ("var", ["first", "second"], "symbol", [1, 0], ["MYC", "TP53"]),
         ]:
             file[f"{part}/_index"], file[f"{part}/{name}"], file[f"{part}/__categories/{name}"] = ids, codes, names
+            file[part].attrs.update({"encoding-type": "dataframe", "encoding-version": "0.1.0"})
             file[part].attrs.update({"_index": "_index", "column-order": [name]})
             file[f"{part}/{name}"].attrs["categories"] = file[f"{part}/__categories/{name}"].ref
     cohort = read_cohort(tmp_path / "old.h5ad")
