@@ -90,20 +90,80 @@ function exportFigure(button) {
   Plotly.downloadImage(onWhite, { format, filename, scale, width: plot.clientWidth, height: plot.clientHeight });
 }
 
+// The copies that Browse has made, by the id of their text box, and those that are still being made.
+const copies = new Map();
+const copying = new Set();
+const fill = (id, props) => document.getElementById(id) && dash_clientside.set_props(id, props);
+const isInUse = (id) => document.getElementById(id)?.value === copies.get(id).path;
+const deleteCopy = (path) => fetch(`/upload?path=${encodeURIComponent(path)}`, { method: "DELETE", keepalive: true });
+
 // The file goes to the local server as a stream; Dash's own upload would hold it in the page's memory.
 function chooseFile(button) {
   const picker = Object.assign(document.createElement("input"), { type: "file" });
-  const fill = (props) => dash_clientside.set_props(button.dataset.uploadTo, props);
-  picker.onchange = async () => {
-    const [file] = picker.files;
-    fill({ value: "", placeholder: `Copying ${file.name}…`, disabled: true });
-    try {
-      const reply = await fetch(`/upload?name=${encodeURIComponent(file.name)}`, { method: "PUT", body: file });
-      if (!reply.ok) throw new Error(await reply.text());
-      fill({ value: await reply.text(), placeholder: "", disabled: false });
-    } catch (error) {
-      fill({ placeholder: `Not copied: ${error.message}`, disabled: false });
-    }
+  picker.onchange = () => {
+    const copied = copyFile(button.dataset.uploadTo, picker.files[0]).finally(() => copying.delete(copied));
+    copying.add(copied);
   };
   picker.click();
 }
+
+async function copyFile(id, file) {
+  if (copies.has(id) && isInUse(id) && document.getElementById(id).closest(".modal")) deleteCopy(copies.get(id).path);
+  const box = document.getElementById(id);
+  fill(id, { value: "", placeholder: `Copying ${file.name}…`, disabled: true, invalid: false });
+  try {
+    const reply = await fetch(`/upload?name=${encodeURIComponent(file.name)}`, { method: "PUT", body: file });
+    const path = await reply.text();
+    if (!reply.ok) throw new Error(path);
+    if (!box.isConnected) {
+      deleteCopy(path);
+      dash_clientside.set_props(id, { placeholder: "", disabled: false });
+      return false;
+    }
+    copies.set(id, { path, file });
+    fill(id, { value: path, placeholder: "", disabled: false });
+    return true;
+  } catch (error) {
+    fill(id, { placeholder: `Not copied: ${error.message}`, disabled: false });
+    return false;
+  }
+}
+
+// A browser refuses to read a file that has changed since it was chosen, which shows that the copy is out of date.
+async function isCurrent(id) {
+  const { path, file } = copies.get(id);
+  try {
+    await file.slice(0, 1).arrayBuffer();
+    return true;
+  } catch {
+    deleteCopy(path);
+    fill(id, { value: "", placeholder: `${file.name} has changed. Browse again.`, invalid: true });
+    return false;
+  }
+}
+
+// A button that reads files waits for their copies, and does nothing if one has failed or is out of date.
+let released;
+document.addEventListener(
+  "click",
+  async (event) => {
+    const button = event.target.closest("[data-reads-files] .btn");
+    const used = [...copies.keys()].filter(isInUse);
+    if (!button || button === released || !(copying.size || used.length)) return;
+    event.stopPropagation();
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    const areReady = await Promise.all([...copying, ...used.map(isCurrent)]);
+    // Dash needs a moment to take the new paths in.
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    button.ariaBusy = null;
+    released = button;
+    if (areReady.every(Boolean)) button.click();
+    released = null;
+  },
+  true,
+);
+
+addEventListener("pagehide", () => {
+  for (const [id, { path }] of copies) if (isInUse(id) && document.getElementById(id).closest(".modal")) deleteCopy(path);
+});

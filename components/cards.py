@@ -9,6 +9,10 @@ import dash_bootstrap_components as dbc
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from markerloom.components.controls import naming_controls
+
+type Width = Literal["lg", "xl"] | None
+
 _TONE_ICONS = {"good": "check-circle-fill", "warn": "exclamation-triangle-fill", "bad": "x-octagon-fill"}
 
 SCALES = {"log": "Logged", "counts": "Counts", "linear": "Linear", "intensities": "Raw intensities", "ct": "qPCR Ct"}
@@ -48,13 +52,13 @@ def tool(label: str, description: str, **props: Any) -> Component:
 
 
 def notice(text: Any, tone: str = "") -> Component:
-    parts = [icon(_TONE_ICONS.get(tone, "info-circle-fill")), html.Div(text)]
+    parts = [icon(_TONE_ICONS.get(tone, "info-circle-fill")), html.Div(naming_controls(text))]
     return html.Div(parts, className=f"notice {tone}", role="alert" if tone == "bad" else "status")
 
 
 def empty_state(title: str, advice: str, action: str | None = None, href: str = "", span: int = 12) -> Component:
     button = dcc.Link(action, href=href, className="btn btn-primary") if action else None
-    parts = [icon("signpost-2"), html.H2(title), html.P(advice), button]
+    parts = [icon("signpost-2"), html.H2(title), html.P(naming_controls(advice)), button]
     return html.Section(parts, className="panel-card empty", style=columns(span))
 
 
@@ -74,7 +78,7 @@ def facts(items: Mapping[str, Any]) -> Component:
 
 
 def bullets(items: Sequence[Any]) -> Component:
-    return html.Ul([html.Li(item) for item in items], className="plain-list")
+    return html.Ul([html.Li(naming_controls(item)) for item in items], className="plain-list")
 
 
 def swatch(colour: str, label: str) -> Component:
@@ -108,7 +112,13 @@ def file_input(identifier: str, value: str | None = None, placeholder: str = "")
     """A path on this computer, typed or filled in by an upload."""
     target: dict[str, Any] = {"data-upload-to": identifier}
     browse = html.Button("Browse", className="btn btn-outline-secondary", **target)
-    return dbc.InputGroup([dbc.Input(id=identifier, value=value, placeholder=placeholder), browse])
+    return dbc.InputGroup([dbc.Input(id=identifier, value=value, placeholder=placeholder, debounce=True), browse])
+
+
+def reading_files(*buttons: Component) -> Component:
+    """Return buttons that wait for the copies that Browse is making."""
+    mark: dict[str, Any] = {"data-reads-files": ""}
+    return html.Div(list(buttons), **mark)
 
 
 def scale_select(identifier: str, unstated: str) -> Component:
@@ -121,18 +131,25 @@ def typed_path(text: str | None) -> str | None:
     return str(Path(path).expanduser().resolve()) if path else None
 
 
-def dialog(
-    title: str, name: str, body: Sequence[Any], action: Component, size: Literal["lg"] | None = "lg"
-) -> Component:
+def dialog(title: str, name: str, body: Sequence[Any], action: Component, size: Width = "lg") -> Component:
     parts = [dbc.ModalHeader(html.H2(title, id=f"{name}-title")), dbc.ModalBody(list(body)), dbc.ModalFooter(action)]
-    return dbc.Modal(parts, id=name, size=size, centered=True, labelledby=f"{name}-title")
+    return dbc.Modal(parts, id=name, size=size, centered=True, scrollable=size == "xl", labelledby=f"{name}-title")
 
 
 def dialog_with_button(
-    title: str, opener: str, name: str, body: Sequence[Any], action: Component, size: Literal["sm"] | None = None
+    title: str,
+    opener: str,
+    name: str,
+    body: Sequence[Any],
+    action: Component,
+    size: Literal["sm"] | None = None,
+    width: Width = "lg",
 ) -> list[Component]:
-    return [dbc.Button(title, id=opener, color="secondary", outline=True, size=size), dialog(title, name, body, action)]
+    return [
+        dbc.Button(title, id=opener, color="secondary", outline=True, size=size),
+        dialog(title, name, body, action, width),
+    ]
 
 
-def folded(title: str, *body: Any, is_open: bool = False) -> Component:
-    return html.Details([html.Summary(title), *body], open=is_open)
+def folded(title: str, *body: Any, is_open: bool = False, **props: Any) -> Component:
+    return html.Details([html.Summary(title), *body], open=is_open, **props)

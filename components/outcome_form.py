@@ -11,7 +11,7 @@ from markerloom.components.cards import field, select
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.data.columns import as_numbers
 from markerloom.engine.data.design import Design
-from markerloom.engine.design.annotations import label_columns, suggested_outcome
+from markerloom.engine.design.annotations import label_columns, likely_outcomes
 from markerloom.engine.explain.survival import suggested_follow_up
 from markerloom.engine.workspace.cohorts import StoredCohort
 
@@ -27,14 +27,18 @@ def outcome_choices(samples: pd.DataFrame) -> dict[str, str]:
 
 
 def usual_outcome(cohort: StoredCohort) -> str | None:
-    """Return the choice to start from: a column of classes, unless that only holds the follow-up's event."""
+    """Return the outcome to start from, where only one is likely. A follow-up's two columns count as one."""
     if cohort.overview.pooled:
         return chosen_outcome(cohort.overview.pooled)
-    samples = cohort.samples
-    classes, follow_up = suggested_outcome(samples), suggested_follow_up(samples)
-    if follow_up and classes in (None, follow_up[1]):
-        return SURVIVAL
-    return classes or next(iter(label_columns(samples)), None)
+    follow_up = suggested_follow_up(cohort.samples) or ()
+    likely = {SURVIVAL if name in follow_up else name for name in likely_outcomes(cohort.samples)}
+    return likely.pop() if len(likely) == 1 else None
+
+
+def outcome_select(identifier: Any, samples: pd.DataFrame, outcome: str | None) -> Component:
+    """Return the menu of outcomes, which asks for one unless `outcome` is among them."""
+    choices = outcome_choices(samples)
+    return select(identifier, choices if outcome in choices else {UNCHOSEN: "Choose an outcome"} | choices, outcome)
 
 
 def chosen_outcome(design: Design) -> str | None:
@@ -67,6 +71,8 @@ def follow_up_fields(samples: pd.DataFrame, design: Design, identifier: Callable
 
 def outcome_values(outcome: str, follow_up: dict[str, str | None]) -> dict[str, Any]:
     """Return the fields of a request from the chosen outcome and the controls of `follow_up_fields`."""
+    if outcome == UNCHOSEN:
+        raise InputError("Choose the outcome first.")
     if outcome != SURVIVAL:
         return {"label": outcome}
     typed = {name: text for name, value in follow_up.items() if (text := (value or "").strip()) not in ("", UNCHOSEN)}

@@ -14,7 +14,7 @@ from markerloom.components.outcome_form import (
     FOLLOW_UP,
     chosen_outcome,
     follow_up_fields,
-    outcome_choices,
+    outcome_select,
     outcome_values,
 )
 from markerloom.engine.cli.options import listed
@@ -70,7 +70,7 @@ def run_form(samples: pd.DataFrame, request: Request) -> list[Component]:
     patients |= {INDEPENDENT[0]: "Each sample is another patient"} | {name: name for name in samples}
     return [
         fields(
-            field("Outcome", _choice("label", outcome_choices(samples), chosen_outcome(request))),
+            field("Outcome", outcome_select(control_id("request", "label"), samples, chosen_outcome(request))),
             field("Panel size", _text("size", request.size, "Let the method choose")),
             html.Div(
                 html.Div(follow_up_fields(samples, request, partial(control_id, "request")), className="toolbar"),

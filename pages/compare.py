@@ -8,14 +8,16 @@ from dash import Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components import comparison_figures
-from markerloom.components.cards import card, empty_state, field, grid, notice, select
+from markerloom.components.cards import card, empty_state, field, grid, notice
 from markerloom.components.figures import figure_card
 from markerloom.components.outcome_form import (
     FOLLOW_UP,
     SURVIVAL,
+    UNCHOSEN,
     chosen_outcome,
     follow_up_fields,
     outcome_choices,
+    outcome_select,
     outcome_values,
 )
 from markerloom.components.runs import progress_report
@@ -49,13 +51,13 @@ def layout(context: Context) -> Component:
         )
     earlier, request = context.comparison, context.starting_request()
     typed = earlier.request if earlier else request
-    outcome = chosen if (chosen := chosen_outcome(typed)) and chosen in outcomes else next(iter(outcomes))
+    outcome = chosen if (chosen := chosen_outcome(typed)) and chosen in outcomes else UNCHOSEN
     options: Any = [
         {"label": name, "value": name, "disabled": method.needs_reference and not request.reference}
         for name, method in METHODS.items()
     ]
     toolbar = [
-        field("Outcome", select(OUTCOME, outcomes, outcome)),
+        field("Outcome", outcome_select(OUTCOME, context.cohort.samples, outcome)),
         field("Panel size", dbc.Input(id=SIZE, value=str(typed.size or ""), placeholder="Let each method choose")),
         field("Folds", dbc.Input(id=FOLDS, value=str(typed.folds))),
         field("Repeats of the folds", dbc.Input(id=REPEATS, value=str(typed.repeats))),

@@ -19,6 +19,7 @@ from markerloom.components.cards import (
     folded,
     grid,
     notice,
+    reading_files,
     tool,
     typed_path,
 )
@@ -36,6 +37,7 @@ from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id
 from markerloom.pages.shell.follower import MILESTONES, PROGRESS, RESUMED
 from markerloom.pages.shell.page import page
+from markerloom.pages.shell.uploads import discard, refused
 
 RUN, PROBLEM, REPORT, RUNS = "run", "run-problem", "run-report", "run-list"
 FOLDER, OPEN, OPEN_PROBLEM = "open-folder", "open-run", "open-problem"
@@ -55,11 +57,11 @@ def layout(context: Context) -> Component:
     if not outcome_choices(samples):
         advice = "No column of this cohort could be an outcome. Import it again, with a sample table."
         return empty_state("No outcome to predict", advice, "Go to Cohort", context.link("/"))
-    start = [html.Div(id=PROBLEM, className="mb-2"), dbc.Button("Run", id=RUN, className="px-5")]
+    start = [html.Div(id=PROBLEM, className="mb-2"), reading_files(dbc.Button("Run", id=RUN, className="px-5"))]
     opener = folded(
         "Open a run from elsewhere",
         field("Archive or folder", file_input(FOLDER), "From the command line or a colleague."),
-        dbc.Button("Open", id=OPEN, color="secondary", outline=True, className="my-2"),
+        reading_files(dbc.Button("Open", id=OPEN, color="secondary", outline=True, className="my-2")),
         html.Div(id=OPEN_PROBLEM),
     )
     return grid(
@@ -84,7 +86,7 @@ def layout(context: Context) -> Component:
 )
 def offer_for_outcome(label: str, shown: dict[str, str]) -> tuple[bool, bool, str]:
     context = Context.of(shown | {"outcome": label})
-    has_stages = label != SURVIVAL and holds_stages(context.cohort.samples[label])
+    has_stages = label in context.cohort.samples and holds_stages(context.cohort.samples[label])
     return label != SURVIVAL, not has_stages, context.starting_request().stages or form.NONE
 
 
@@ -210,6 +212,8 @@ def open_folder(clicks: int | None, folder: str | None, shown: dict[str, str]) -
     if not clicks or (path := typed_path(folder)) is None:
         return no_update, no_update
     try:
-        return _address(import_run(Path(path)), shown["cohort"]), None
+        entry = import_run(Path(path))
     except InputError as error:
-        return no_update, notice(str(error), "bad")
+        return no_update, refused(error, {FOLDER: path})
+    discard([path])
+    return _address(entry, shown["cohort"]), None

@@ -144,3 +144,15 @@ def app(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MARKERLOOM_HOME", str(tmp_path_factory.mktemp("home")))
         return create_app()
+
+
+@pytest.fixture(scope="session")
+def pipeline_files(shared_data):
+    """A public case's files by role, with the expression first."""
+
+    def of(case, kind="pipelines"):
+        roles = {"samples": "samples", "tx2gene": "platform"}
+        files = {roles.get(file.stem, "expression"): file for file in (shared_data / kind / case).iterdir()}
+        return dict(sorted(files.items()))
+
+    return of

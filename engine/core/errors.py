@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A fault in the user's files or settings. The message names the cause and the remedy."""
 
 
+class Question(InputError):
+    """The files are sound, but leave open something that the user has to choose."""
+
+
 def quoted(items: Iterable[object], limit: int = 5) -> str:
     """The first few items, for use in a message."""
     texts = [f"'{item}'" for item in items]

@@ -14,7 +14,15 @@ MOST_CLASSES = 20
 # Given in place of a patient column, these say that each sample is from another patient.
 INDEPENDENT = ("sample", "none")
 _MOST_USUAL_SAMPLES = 6
-_OUTCOME_WORDS = (DEMO_LABEL, "class", "group", "label", "outcome", "condition", "diagnosis", "subtype", "stage")
+# From the plainest names of an outcome to the less plain.
+_OUTCOME_NAMES = (
+    rf"(?i){DEMO_LABEL}|class|label",
+    r"(?i)(sample[ _.]?)?(class|group)|outcome|condition|diagnosis|phenotype|response|disease([ _.]?(state|status))?",
+)
+_SELDOM_AN_OUTCOME = re.compile(
+    r"(?i)(.*[ _.])?(sex|gender|age|race|ethnicity|batch|plate|lane|run|date|year|site|cent(er|re)|study|cartridge|"
+    r"platform|replicate|strandedness)([ _.].*)?"
+)
 NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|control)( tissue)?", re.IGNORECASE)
 
 
@@ -43,11 +51,11 @@ def colour_columns(samples: pd.DataFrame) -> list[str]:
     ]
 
 
-def suggested_outcome(samples: pd.DataFrame) -> str | None:
-    """The column whose name is most like an outcome's."""
-    options = outcome_columns(samples)
-    likely = (column for word in _OUTCOME_WORDS for column in options if word in column.casefold())
-    return next(likely, options[0] if options else None)
+def likely_outcomes(samples: pd.DataFrame) -> list[str]:
+    """Return the columns that are named as an outcome or, failing those, all that could well be one."""
+    options = label_columns(samples)
+    named = ([name for name in options if re.fullmatch(pattern, name)] for pattern in _OUTCOME_NAMES)
+    return next(filter(None, named), None) or [name for name in options if not _SELDOM_AN_OUTCOME.fullmatch(name)]
 
 
 def patient_column(samples: pd.DataFrame) -> str | None:

@@ -31,7 +31,7 @@ ANNOTATION = re.compile(
     re.IGNORECASE,
 )
 _CELLS_TO_INSPECT = 5000
-_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 6
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 4
 _MOST_THREADS = 4
 
 type Block = tuple[Floats, pa.Table, set[str]]

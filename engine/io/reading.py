@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.core.errors import Question, quoted
 from markerloom.engine.data.decisions import Choices, Decision, option_of
 
 
@@ -36,10 +36,10 @@ class Reading:
         if chosen is not None:
             alike = [option for option in listed if option.casefold() == chosen.casefold()]
             if not alike:
-                raise InputError(f"'{chosen}' is no choice here. Choose with {option_of(name)}: {quoted(listed, 20)}.")
+                raise Question(f"'{chosen}' is no choice here. Choose with {option_of(name)}: {quoted(listed, 20)}.")
             found = chosen if chosen in alike else alike[0]
         elif found is None and len(listed) != 1:
-            raise InputError(f"{doubt} Say which with {option_of(name)}: {quoted(listed, 20)}.")
+            raise Question(f"{doubt} Say which with {option_of(name)}: {quoted(listed, 20)}.")
         value = listed[0] if found is None else found
         self.decisions[name] = Decision(value=value, options=listed)
         return value
@@ -47,7 +47,7 @@ class Reading:
     def refuse_unused_choices(self, file: str) -> None:
         """Refuse a choice that nothing asked for, as the user would believe that it had been followed."""
         for name in self.choices.model_dump(exclude_none=True).keys() - self.decisions.keys():
-            raise InputError(f"{file} leaves nothing to choose with {option_of(name)}. Leave that out.")
+            raise Question(f"{file} leaves nothing to choose with {option_of(name)}. Leave that out.")
 
     def scratch(self) -> Path:
         """Return a private folder, which is deleted once the reading ends."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from markerloom.engine.core.arrays import Floats
-from markerloom.engine.core.errors import InputError
+from markerloom.engine.core.errors import Question
 from markerloom.engine.data.scale import INTENSITY_FLOOR, Scale
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.knowledge.genes import ARRAY_PROBE
@@ -59,8 +59,8 @@ class _Values:
     def share_of_ids(self, pattern: str) -> float:
         return self.ids[:: 1 + len(self.ids) // _IDS_TO_INSPECT].str.fullmatch(pattern).mean()
 
-    def question(self, cause: str, answers: str) -> InputError:
-        return InputError(f"The values of {self.path.name} {cause}. Say which scale it is with --scale: {answers}.")
+    def question(self, cause: str, answers: str) -> Question:
+        return Question(f"The values of {self.path.name} {cause}. Say which scale it is with --scale: {answers}.")
 
 
 def detect_scale(matrix: Matrix, path: Path, trained_on: Scale | None = None) -> Scale:
@@ -150,7 +150,7 @@ def _ask_if_high_logs(values: _Values) -> None:
     just_under = np.count_nonzero((present > 20) & (present <= _LARGEST_LOG))
     stand_apart = len(present) >= _ENOUGH_VALUES and values.share(large) < 0.25 and 50 * just_under < len(large)
     if are_few or stand_apart:
-        raise InputError(
+        raise Question(
             f"The values of {values.path.name} look logged, yet a few are as large as {values.highest:g}. If those are "
             "typing slips, codes for a missing value or no expression at all, clear them; otherwise say which scale it "
             "is with --scale."
@@ -205,7 +205,7 @@ def _counts_or_linear(values: _Values) -> Scale:
         return "linear"
     fractions = values.present[~_is_whole(values.present)]
     if len(fractions) and fractions.min() > 1 and values.highest < 1000 and not _is_whole(fractions * 4).all():
-        raise InputError(
+        raise Question(
             f"In {values.path.name}, the point in '{fractions[0]:.3f}' could mark decimals or thousands. Save the file "
             "with no grouping of thousands, or say which scale it is with --scale."
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.core.errors import InputError, Question, quoted
 from markerloom.engine.io.matrix import Matrix
 from markerloom.engine.io.probe_maps import read_probe_map
 from markerloom.engine.io.reading import Reading
@@ -44,7 +44,7 @@ def _genes(transcripts: pd.DataFrame, path: Path, reading: Reading) -> pd.Series
         if 2 * (some.str.match(r"ENS[A-Z]*G\d") | pd.notna(column_symbols(some.tolist()))).sum() > len(some):
             return None
     if (table := reading.platform or reading.transcripts) is None:
-        raise InputError(
+        raise Question(
             f"{path.name} holds transcripts, such as {quoted(ids, 2)}. To sum them by gene, give the pipeline's table "
             "of transcripts and genes, often named tx2gene, with --platform."
         )

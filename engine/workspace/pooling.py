@@ -30,7 +30,7 @@ def pool_cohorts(stored: Sequence[StoredCohort], labels: Sequence[str | None], n
     if len({label is None for label in labels}) > 1:
         raise InputError("Choose survival for all of these cohorts, or a column for each.")
     heading = labels[0] if len(set(labels)) == 1 else CLASS
-    cohorts = [_with_outcome(each.read(), label, heading) for each, label in zip(stored, labels, strict=True)]
+    cohorts = [_with_outcome(each, label, heading) for each, label in zip(stored, labels, strict=True)]
     pooled = combine_cohorts(cohorts)
     # A column that some studies lack would follow the study.
     shared = [column for column in pooled.samples if column == STUDY or all(column in c.samples for c in cohorts)]
@@ -48,14 +48,17 @@ def pool_cohorts(stored: Sequence[StoredCohort], labels: Sequence[str | None], n
         return import_cohort(Source.model_validate(files | {"scale": "log", "name": name or pooled.name}), design)
 
 
-def _with_outcome(cohort: Cohort, label: str | None, heading: str | None) -> Cohort:
+def _with_outcome(stored: StoredCohort, label: str | None, heading: str | None) -> Cohort:
     """Return the cohort with its outcome under the common heading, and with patient ids that no other cohort uses."""
-    samples, column = cohort.samples, patient_column(cohort.samples)
+    cohort = stored.read()
+    samples, column = cohort.samples, stored.overview.patient or patient_column(cohort.samples)
     patients = patient_ids(samples, column).fillna(samples.index.to_series())
     # A TCGA barcode names the same patient in every cohort.
     patients = parse_barcodes(samples.index)["patient"].fillna(f"{cohort.name} " + patients)
     outcome = {heading: samples[label]} if label and heading else _follow_up(cohort)
-    return replace(cohort, samples=samples.drop(columns=column or []).assign(patient=patients, **outcome))
+    return replace(
+        cohort, samples=samples.drop(columns=column or [], errors="ignore").assign(patient=patients, **outcome)
+    )
 
 
 def _follow_up(cohort: Cohort) -> dict[str, pd.Series]:

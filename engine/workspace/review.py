@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from markerloom.engine.core.errors import InputError, counted
+from markerloom.engine.core.errors import InputError, Question, counted
 from markerloom.engine.data.columns import column_of
 from markerloom.engine.data.decisions import TITLES, Decision
 from markerloom.engine.design.annotations import INDEPENDENT, patient_column
 from markerloom.engine.io.reading import Reading
 from markerloom.engine.io.source import Source
 
-NO_PATIENTS = INDEPENDENT[-1]
+NO_PATIENTS = INDEPENDENT[0]
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Review:
     decisions: dict[str, Decision]
     preview: pd.DataFrame
     problem: str = ""
+    is_question: bool = False
     size: str = ""
     repairs: tuple[str, ...] = ()
     annotations: pd.DataFrame | None = None
@@ -41,14 +42,16 @@ def review_source(source: Source, patient: str | None = None) -> Review:
         reading.decisions["patient"] = patient_decision(cohort.samples, None)
         reading.decisions["patient"] = patient_decision(cohort.samples, patient)
     except InputError as error:
-        return Review(*so_far(), str(error))
+        return Review(*so_far(), str(error), isinstance(error, Question))
     samples, features = cohort.expression.shape
     size = (
         f"{counted(samples, 'sample')} and {counted(features, 'feature')}, {cohort.genes.count():,} with a known gene"
     )
     decisions, preview = so_far()
+    genes = zip(preview.index, cohort.symbols, strict=False)
+    preview = preview.set_axis([name if pd.isna(gene) or gene == name else f"{name} ({gene})" for name, gene in genes])
     notes = cohort.samples.head(len(preview.columns)).T.set_axis(preview.columns, axis="columns")
-    return Review(decisions, preview, "", size, tuple(cohort.repairs), notes)
+    return Review(decisions, preview, size=size, repairs=tuple(cohort.repairs), annotations=notes)
 
 
 def patient_decision(samples: pd.DataFrame, chosen: str | None) -> Decision:

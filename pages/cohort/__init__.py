@@ -19,7 +19,7 @@ from markerloom.components.cards import (
     select,
 )
 from markerloom.components.figures import figure_card
-from markerloom.components.outcome_form import SURVIVAL, outcome_choices, usual_outcome
+from markerloom.components.outcome_form import SURVIVAL, UNCHOSEN, outcome_choices, outcome_select, usual_outcome
 from markerloom.components.tables import Column, table_card
 from markerloom.engine.core.errors import quoted
 from markerloom.engine.data.columns import parsed_numbers
@@ -29,7 +29,7 @@ from markerloom.engine.explain.survival import suggested_follow_up
 from markerloom.engine.knowledge.paths import DEMO
 from markerloom.engine.outcomes.continuous import is_continuous
 from markerloom.engine.workspace.cohorts import StoredCohort, stored_cohorts
-from markerloom.pages.cohort import downloading, importing, pooling
+from markerloom.pages.cohort import downloading, importing, pooling, renaming
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id
 from markerloom.pages.shell.page import page
@@ -44,7 +44,7 @@ def layout(context: Context) -> Component:
     names = {stored.id: stored.overview.name for stored in stored_cohorts().values()}
     toolbar = [
         field("Cohort", select(CHOICE, names, cohort.id)),
-        field("Outcome", select(OUTCOME, outcome_choices(cohort.samples), usual_outcome(cohort))),
+        field("Outcome", outcome_select(OUTCOME, cohort.samples, usual_outcome(cohort))),
         field(
             "Colour by",
             select(COLOUR, {BY_OUTCOME: "The outcome"} | {name: name for name in colour_columns(cohort.samples)}),
@@ -59,7 +59,13 @@ def layout(context: Context) -> Component:
         "Delete this cohort", id=delete_id("cohort", cohort.id), color="secondary", outline=True, size="sm"
     )
     return grid(
-        html.Div([*pooling.dialog(names, cohort.id), None if cohort.id == DEMO else deleter], className="views tools")
+        html.Div(
+            [
+                *pooling.dialog(names, cohort.id),
+                *([] if cohort.id == DEMO else [*renaming.dialog(overview.name), deleter]),
+            ],
+            className="views tools",
+        )
         if len(names) > 1
         else None,
         html.Div(toolbar, className="toolbar"),
@@ -111,7 +117,7 @@ def show_checks(outcome: str | None, colour: str, shown: dict[str, str]) -> tupl
         quality, labels if colour == BY_OUTCOME else cohort.samples[colour], cohort.overview.variance_shares
     )
     cards = [
-        *_warnings(cohort, outcome, related),
+        *_warnings(cohort, related),
         figure_card(
             "Principal components",
             components,
@@ -132,16 +138,16 @@ def show_checks(outcome: str | None, colour: str, shown: dict[str, str]) -> tupl
     if len(related):
         reading = "A panel can mistake any column with a long bar for the outcome; batches are red."
         cards.append(figure_card("What goes with the outcome", cohort_figures.associations(related), reading))
-    return cards, context.link("/discover", outcome=outcome or "")
+    return cards, context.link("/discover", outcome=outcome if outcome and outcome != UNCHOSEN else "")
 
 
-def _warnings(cohort: StoredCohort, outcome: str | None, related: pd.DataFrame) -> list[Component]:
+def _warnings(cohort: StoredCohort, related: pd.DataFrame) -> list[Component]:
     texts, twins = batch_warnings(related), cohort.table("quality").dropna(subset="duplicate_of")
     if len(twins):
         texts.append(
             f"Nearly identical samples: {quoted(twins['sample'])}. Give copies one patient id, or remove them."
         )
-    if outcome is None:
+    if not outcome_choices(cohort.samples):
         texts.append("No column could be an outcome. Import the cohort again, with a sample table.")
     return [notice(text, "warn") for text in texts]
 

@@ -1,4 +1,4 @@
-"""The dialog that imports a cohort from files on this computer."""
+"""The dialog that imports a cohort from files on this computer, with a review of how they are read."""
 
 from typing import Any
 
@@ -6,37 +6,37 @@ import dash_bootstrap_components as dbc
 from dash import Input, Output, State, callback, html, no_update
 from dash.development.base_component import Component
 
-from markerloom.components.cards import (
-    SCALES,
-    dialog_with_button,
-    field,
-    fields,
-    file_input,
-    notice,
-    scale_select,
-    typed_path,
-)
-from markerloom.engine.core.errors import InputError
-from markerloom.engine.io.source import Source
+from markerloom.components.cards import dialog_with_button, field, file_input, notice, reading_files
+from markerloom.engine.core.errors import InputError, Question
+from markerloom.engine.data.decisions import TITLES
 from markerloom.engine.workspace.cohorts import import_cohort
 from markerloom.pages.shell.context import URL
+from markerloom.pages.shell.review import ROLES, ReviewForm
+from markerloom.pages.shell.uploads import discard, discard_on_closing, refused
 
-OPEN, DIALOG, IMPORT, PROBLEM = "import-open", "import-dialog", "import", "import-problem"
-NAME, SCALE = "import-name", "import-scale"
-FILES = {role: f"import-{role}" for role in ("expression", "samples", "platform")}
+OPEN, DIALOG, IMPORT, PROBLEM, NAME = "import-open", "import-dialog", "import", "import-problem", "import-name"
+REVIEW = ReviewForm("import", tuple(TITLES))
+FILES = {role: REVIEW.id(role) for role in ROLES}
+
+REVIEW.follow_files(PROBLEM)
+discard_on_closing(DIALOG, FILES.values())
 
 
 def dialog() -> list[Component]:
-    formats = "A table, a workbook, GEO, GCT, Xena, cBioPortal or featureCounts; or the path of a folder from the GDC."
-    form = fields(
-        field("Expression", file_input(FILES["expression"], placeholder="A path on this computer"), formats, wide=True),
+    formats = "A table, a workbook, an R file or an archive. For a pipeline's folder, type its path."
+    files = [
+        field("Expression", file_input(FILES["expression"], placeholder="A path on this computer"), formats),
         field("Sample table", file_input(FILES["samples"]), "Needed unless the expression file holds the classes."),
-        field("Probe map", file_input(FILES["platform"]), "For arrays other than HG-U95Av2, U133A and U133 Plus 2."),
+        field("Probe map", file_input(FILES["platform"]), "For transcripts, or for an array that is not recognised."),
         field("Name", dbc.Input(id=NAME, placeholder="That of the expression file")),
-        field("Scale", scale_select(SCALE, "Detect"), "You are asked where the values do not show it."),
+        html.P("The files stay on this computer.", className="muted"),
+    ]
+    waiting = html.P("Choose a file to see how it is read. You can change any of that here.", className="muted waiting")
+    review = html.Section([html.H3("Review"), html.Div(id=PROBLEM), *REVIEW.parts(), waiting], className="review")
+    body = [html.Div([html.Div(files, className="stack"), review], className="importing")]
+    return dialog_with_button(
+        "Import a cohort", OPEN, DIALOG, body, reading_files(dbc.Button("Import", id=IMPORT)), width="xl"
     )
-    body = [html.P("The files stay on this computer.", className="muted"), form, html.Div(id=PROBLEM)]
-    return dialog_with_button("Import a cohort", OPEN, DIALOG, body, dbc.Button("Import", id=IMPORT))
 
 
 @callback(Output(DIALOG, "is_open"), Input(OPEN, "n_clicks"), prevent_initial_call=True)
@@ -49,20 +49,20 @@ def open_dialog(_clicks: int) -> bool:
     Output(PROBLEM, "children"),
     Output(DIALOG, "is_open", allow_duplicate=True),
     Input(IMPORT, "n_clicks"),
-    [State(name, "value") for name in (NAME, SCALE, *FILES.values())],
+    State(NAME, "value"),
+    REVIEW.states,
     running=[(Output(IMPORT, "disabled"), True, False), (Output(IMPORT, "children"), "Reading…", "Import")],
     prevent_initial_call=True,
 )
-def import_files(clicks: int | None, name: str | None, scale: str, *paths: str | None) -> tuple[Any, Any, Any]:
+def import_files(clicks: int | None, name: str | None, *values: str | None) -> tuple[Any, Any, Any]:
     if not clicks:
         return no_update, no_update, no_update
-    files = dict(zip(FILES, map(typed_path, paths), strict=True))
     try:
-        if files["expression"] is None:
-            raise InputError("Choose an expression file first.")
-        cohort = import_cohort(
-            Source.model_validate(files | {"name": name, "scale": scale if scale in SCALES else None})
-        )
+        source, patient = REVIEW.source(values, name=(name or "").strip() or None)
+        cohort = import_cohort(source, patient=patient)
+    except Question as question:
+        return no_update, notice(str(question), "warn"), no_update
     except InputError as error:
-        return no_update, notice(str(error).replace("with --scale", "under Scale"), "bad"), no_update
+        return no_update, refused(error, dict(zip(FILES.values(), values, strict=False))), no_update
+    discard(values[: len(FILES)])
     return f"/?cohort={cohort.id}", None, False

@@ -6,8 +6,8 @@ import dash_bootstrap_components as dbc
 from dash import ALL, Input, Output, State, callback, dcc, html, no_update
 from dash.development.base_component import Component
 
-from markerloom.components.cards import dialog_with_button, field, fields, notice, select
-from markerloom.components.outcome_form import SURVIVAL, outcome_choices, usual_outcome
+from markerloom.components.cards import dialog_with_button, field, fields, notice
+from markerloom.components.outcome_form import SURVIVAL, UNCHOSEN, outcome_select, usual_outcome
 from markerloom.engine.core.errors import InputError
 from markerloom.engine.workspace.cohorts import stored_cohorts
 from markerloom.engine.workspace.pooling import pool_cohorts
@@ -46,7 +46,7 @@ def show_outcomes(chosen: list[str], ids: list[dict[str, str]], values: list[str
     return [
         field(
             f"Outcome in {cohort.overview.name}",
-            select({"pool-outcome": key}, outcome_choices(cohort.samples), picked.get(key) or usual_outcome(cohort)),
+            outcome_select({"pool-outcome": key}, cohort.samples, picked.get(key) or usual_outcome(cohort)),
         )
         for key in chosen or ()
         if (cohort := stored.get(key))
@@ -71,7 +71,12 @@ def pool(
         return no_update, no_update, no_update
     stored = stored_cohorts()
     try:
-        if len(ids) < 2 or not all(outcomes) or any(each["pool-outcome"] not in stored for each in ids):
+        if (
+            len(ids) < 2
+            or UNCHOSEN in outcomes
+            or not all(outcomes)
+            or any(each["pool-outcome"] not in stored for each in ids)
+        ):
             raise InputError("Choose two or more cohorts, and the outcome in each.")
         labels = [None if outcome == SURVIVAL else outcome for outcome in outcomes]
         cohort = pool_cohorts([stored[each["pool-outcome"]] for each in ids], labels, (name or "").strip())

@@ -12,14 +12,9 @@ from markerloom.engine.workspace.batches import Batch, batches_of, score_batch
 from markerloom.engine.workspace.laboratories import laboratories_of, learn_laboratory
 from markerloom.pages.shell.context import SHOWN, URL, Context
 from markerloom.pages.shell.deleting import delete_id
+from markerloom.pages.shell.uploads import discard
 
 LEARN, PROBLEM, BATCH, FILE = "learn-laboratory", "learn-problem", "learn-batch", "laboratory-file"
-
-
-def in_the_dialog(error: InputError) -> Component:
-    """Return an error, with the dialog's controls in place of the command line's options."""
-    text = str(error).replace("with --scale", "under Scale")
-    return notice(text.replace("with --same-tissue", "in the dialog of Score new samples"), "bad")
 
 
 def advice(batch: Batch) -> Component | None:
@@ -68,7 +63,8 @@ def learn(clicks: int | None, identifier: str, path: str, shown: dict[str, str])
         laboratory = learn_laboratory(context.run, batch.note.source)
         called = score_batch(context.run, batch.note.source, batch.note.design, laboratory)
     except InputError as error:
-        return no_update, in_the_dialog(error)
+        return no_update, notice(str(error), "bad")
+    discard(map(str, batch.note.source.files.values()))
     return context.link(path, batch=called.folder.name, laboratory=laboratory.folder.name), None
 
 

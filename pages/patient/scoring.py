@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import Input, Output, State, callback, ctx, html, no_update
+from dash import Input, Output, State, callback, ctx, html, no_update, set_props
 from dash.development.base_component import Component
 
 from markerloom.components.cards import (
@@ -14,14 +14,15 @@ from markerloom.components.cards import (
     fields,
     file_input,
     folded,
+    notice,
+    reading_files,
     scale_select,
     select,
     typed_path,
 )
-from markerloom.engine.core.errors import InputError, joined
-from markerloom.engine.core.storage import data_folder
+from markerloom.engine.core.errors import InputError, Question, joined
+from markerloom.engine.data.decisions import Choices
 from markerloom.engine.data.design import Design
-from markerloom.engine.io.source import Source, folder_name
 from markerloom.engine.models.panel import Panel
 from markerloom.engine.outcomes.classes.outcome import Classes
 from markerloom.engine.outcomes.survival.outcome import Survival
@@ -34,15 +35,21 @@ from markerloom.engine.workspace.laboratories import (
     laboratories_of,
     learn_laboratory,
 )
-from markerloom.pages.patient.laboratories import in_the_dialog
 from markerloom.pages.shell.context import SHOWN, URL, Context
+from markerloom.pages.shell.review import ROLES, ReviewForm
+from markerloom.pages.shell.uploads import discard, discard_on_closing
 
 OPEN, DIALOG, SCORE, RECALIBRATE = "score-open", "score-dialog", "score", "recalibrate"
 KNOWN = {role: f"score-{role}" for role in ("label", "time", "event")}
 LABORATORY, PANEL, PROBLEM, SCALE = "score-laboratory", "score-panel", "score-problem", "score-scale"
-NAME, SAME_TISSUE, OWN = "laboratory-name", "laboratory-same-tissue", "own"
-FILES = {role: f"score-{role}" for role in ("expression", "samples", "platform")}
-_CONTROLS = (LABORATORY, PANEL, SCALE, NAME, SAME_TISSUE, *FILES.values(), *KNOWN.values())
+NAME, SAME_TISSUE, OWN, READING = "laboratory-name", "laboratory-same-tissue", "own", "score-reading"
+REVIEW = ReviewForm("score", tuple(Choices.model_fields))
+FILES = {role: REVIEW.id(role) for role in ROLES}
+_CONTROLS = (LABORATORY, PANEL, SCALE, NAME, SAME_TISSUE, *KNOWN.values())
+
+# The scale is judged on scoring, with what the panel knows.
+REVIEW.follow_files(PROBLEM, scale="log")
+discard_on_closing(DIALOG, [*FILES.values(), PANEL])
 
 
 def dialog(context: Context) -> list[Component]:
@@ -68,7 +75,7 @@ def dialog(context: Context) -> list[Component]:
             "For a file without the reference genes: state it only if it was measured as the training samples were.",
             wide=True,
         ),
-        field("Probe map", file_input(FILES["platform"]), "If the array is another."),
+        field("Probe map", file_input(FILES["platform"]), "For transcripts, or an array that is not recognised."),
         field(
             "Laboratory's panel",
             select(LABORATORY, panels, context.query.get("laboratory")),
@@ -97,8 +104,8 @@ def dialog(context: Context) -> list[Component]:
         dbc.Button("Recalibrate on these", id=RECALIBRATE, color="secondary", outline=True, className="me-2"),
         dbc.Button("Score", id=SCORE),
     ]
-    body = [form, learning, html.Div(id=PROBLEM)]
-    return dialog_with_button("Score new samples", OPEN, DIALOG, body, html.Div(actions))
+    body = [form, folded("How the file is read", *REVIEW.parts(), id=READING), learning, html.Div(id=PROBLEM)]
+    return dialog_with_button("Score new samples", OPEN, DIALOG, body, reading_files(*actions))
 
 
 @callback(
@@ -109,6 +116,7 @@ def dialog(context: Context) -> list[Component]:
     State(SHOWN, "data"),
     State(URL, "pathname"),
     [State(name, "value") for name in _CONTROLS],
+    REVIEW.states,
     running=[(Output(SCORE, "disabled"), True, False), (Output(RECALIBRATE, "disabled"), True, False)],
     prevent_initial_call=True,
 )
@@ -117,17 +125,10 @@ def act(
 ) -> tuple[Any, ...]:
     if not opened or ctx.triggered_id == OPEN:
         return no_update, None, bool(opened)
-    context, typed = Context.of(shown), dict(zip(_CONTROLS, values, strict=True))
-    files = {role: typed_path(typed[name]) for role, name in FILES.items()}
+    context, typed = Context.of(shown), dict(zip(_CONTROLS, values, strict=False))
     try:
-        if files["expression"] is None:
-            raise InputError("Choose an expression file first.")
-        # An upload's folder is named for its time, and not for its cohort.
-        is_upload = Path(files["expression"]).is_relative_to(data_folder("uploads"))
-        name = None if is_upload else folder_name(files["expression"])
-        source = Source.model_validate(
-            files | {"name": name, "scale": typed[SCALE] if typed[SCALE] in SCALES else None}
-        )
+        source, _ = REVIEW.source(values[len(_CONTROLS) :], scale=typed[SCALE] if typed[SCALE] in SCALES else None)
+        copies = [*map(str, source.files.values()), typed[PANEL]]
         design = Design.model_validate({role: (typed[name] or "").strip() or None for role, name in KNOWN.items()})
         if ctx.triggered_id == SCORE:
             batch, query = score_batch(context.run, source, design, _chosen(context.run, typed)), {}
@@ -136,10 +137,19 @@ def act(
             learnt = learn_laboratory(context.run, source, label, (typed[NAME] or "").strip(), typed[SAME_TISSUE])
             query = {"laboratory": learnt.folder.name}
             if label:
+                discard(copies)
                 return context.link("/patient", **query), None, False
             batch = score_batch(context.run, source, design, learnt)
     except InputError as error:
-        return no_update, in_the_dialog(error), no_update
+        if isinstance(error, Question):
+            set_props(READING, {"open": True})
+        return no_update, notice(str(error), "bad"), no_update
+    if batch.note.advice and batch.note.advice.can_learn:
+        # The button that learns this laboratory reads the files again, so they must outlast the dialog.
+        for control in FILES.values():
+            set_props(control, {"value": ""})
+    else:
+        discard(copies)
     return context.link(path if batch.note.external else "/patient", batch=batch.folder.name, **query), None, False
 
 

@@ -13,7 +13,7 @@ from markerloom.pages.shell.access import guard
 from markerloom.pages.shell.background import SpawningManager
 from markerloom.pages.shell.frame import frame, show_problem
 from markerloom.pages.shell.page import PAGES
-from markerloom.pages.shell.uploads import clear_old_uploads, receive_upload
+from markerloom.pages.shell.uploads import clear_old_uploads, delete_upload, receive_upload
 
 PAGE_MODULES = (
     "cohort",
@@ -56,6 +56,7 @@ def create_app() -> dash.Dash:
     app.layout = frame()
     guard(app.server, app.csp_hashes)
     app.server.put("/upload")(receive_upload)
+    app.server.delete("/upload")(delete_upload)
     clear_old_uploads()
     remove_old_drafts()
     return app

@@ -86,6 +86,7 @@ class Context:
             **design_of(cohort.samples, label),
             stages="early-late" if label in cohort.samples and holds_stages(cohort.samples[label]) else None,
             reference=reference,
+            patient=cohort.overview.patient,
             batch=cohort.overview.pooled.batch if cohort.overview.pooled else [],
             method=DEMO_METHOD if cohort.id == DEMO else DEFAULT_METHOD,
             size=DEFAULT_SIZE if cohort.id == DEMO else None,

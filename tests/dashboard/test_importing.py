@@ -49,26 +49,28 @@ def test_downloading(mirror, page):
     mirror.files = {"GSE7_series_matrix.txt.gz": f"!series_matrix_table_begin\n{table}", "=Mine": "Set\t\tTP53\n"}
     page.get_by_role("button", name="Download public data").click()
     page.get_by_label("Source").select_option("geo")
-    for name, shown in [("GSE8", "does not have"), ("GSE7", "No column could be an outcome")]:
+    empty = '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\n'
+    mirror.files |= {"GSE5_series_matrix.txt.gz": empty, "GSE6_series_matrix.txt.gz": b"<html>Sign in</html>"}
+    mirror.files["GSE7_series_matrix.txt.gz"] = [None, 429, 503, mirror.files["GSE7_series_matrix.txt.gz"]]
+    failures = {"GSE8": "does not have", "GSE5": "NCBI sent no counts", "GSE6": "an error page"}
+    for name, shown in [*failures.items(), ("GSE7", "No column could be an outcome")]:
         page.get_by_label("Name or accession").fill(name)
         page.get_by_role("button", name="Download", exact=True).click()
         expect(page.get_by_text(shown)).to_be_visible()
     page.get_by_label("Cohort", exact=False).first.select_option("demo")
     expect(page.get_by_text("12,625", exact=True)).to_be_visible()
     page.get_by_role("button", name="Download public data").click()
-    page.get_by_label("Source").select_option("enrichr")
+    mirror.files |= {"HiSeqV2.gz": 503, "info.v12.0.txt.gz": 429, "networks.txt": 502, "=Busy": 500}
+    for source, name, status in [
+        ("tcga", "LUAD", 503),
+        ("string", "", 429),
+        ("genemania", "", 502),
+        ("enrichr", "Busy", 500),
+    ]:
+        page.get_by_label("Source").select_option(source)
+        page.get_by_label("Name or accession").fill(name)
+        page.get_by_role("button", name="Download", exact=True).click()
+        expect(page.get_by_text(f"answered with the error {status}")).to_be_visible()
     page.get_by_label("Name or accession").fill("Mine")
     page.get_by_role("button", name="Download", exact=True).click()
     expect(page.locator("#form-gene-sets")).to_have_value(re.compile(r"Mine\.gmt$"))
-
-
-def test_an_unclear_scale_is_asked_for_and_answered(page, upload, tmp_path):
-    cycles = np.random.default_rng(0).normal(28, 2, (20, 6)).round(2)
-    rows = ["\t".join([f"g{index}", *map(str, row)]) for index, row in enumerate(cycles)]
-    (tmp_path / "plate.tsv").write_text("\n".join(["gene\ta\tb\tc\td\te\tf", *rows]))
-    page.get_by_role("button", name="Import a cohort").click()
-    upload(expression=tmp_path / "plate.tsv")
-    expect(page.get_by_text("Say which scale it is under Scale")).to_be_visible(**SLOW)
-    page.locator("#import-scale").select_option("ct")
-    page.get_by_role("button", name="Import", exact=True).click()
-    expect(page.get_by_text("converted them to 40 - Ct")).to_be_visible(**SLOW)

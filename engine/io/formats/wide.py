@@ -60,4 +60,4 @@ def with_notes(matrix: Matrix, table: Table, count: int) -> Matrix:
     return replace(matrix, columns=notes[~notes.index.duplicated()].loc[matrix.columns.index])
 
 
-FORMAT = Format("table", "A table of genes by samples", lambda source: True, read)
+FORMAT = Format("table", "A plain table", lambda source: True, read)
