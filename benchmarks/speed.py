@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from functools import partial
 
 import numpy as np
@@ -171,10 +172,48 @@ def reading():
         )
 
 
+def salmon():
+    """500 samples of 200,000 transcripts. Ten distinct files are linked under all the names, to spare the disk."""
+    rng, names = np.random.default_rng(0), [f"ENST{number:011}.1" for number in range(200_000)]
+    with tempfile.TemporaryDirectory() as folder:
+        genes = pd.Series(rng.choice(list(gene_descriptions())[:40_000], len(names)), names)
+        genes.to_csv(table := Path(folder, "tx2gene.tsv"), sep="\t", header=False)
+        files = [Path(folder, "quants", f"S{number:03}", "quant.sf") for number in range(500)]
+        for number, file in enumerate(files):
+            file.parent.mkdir(parents=True)
+            if number >= 10:
+                file.hardlink_to(files[number % 10])
+                continue
+            length, reads = rng.integers(200, 9000, len(names)), rng.lognormal(2, 2.5, len(names))
+            reads *= rng.random(len(names)) < 0.55
+            columns = {"Name": names, "Length": length, "EffectiveLength": [f"{each - 151.317:.3f}" for each in length]}
+            columns |= {"TPM": [f"{each / 40:.6f}" for each in reads], "NumReads": [f"{each:.3f}" for each in reads]}
+            pd.DataFrame(columns).to_csv(file, sep="\t", index=False)
+
+        def loop():
+            reads = {file.parent.name: pd.read_csv(file, sep="\t", index_col=0)["NumReads"] for file in files}
+            return pd.DataFrame(reads).groupby(genes).sum()
+
+        report_ratio(
+            "500 salmon samples", lambda: read_cohort(Path(folder, "quants"), platform=table), "pandas", loop, 1
+        )
+
+
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [
-        *(reading, auto, supernode_training, supernode, sample_networks, hgnn_epoch, demo_run, brca_runs, commands),
+        *(
+            reading,
+            salmon,
+            auto,
+            supernode_training,
+            supernode,
+            sample_networks,
+            hgnn_epoch,
+            demo_run,
+            brca_runs,
+            commands,
+        ),
         *(growth, large_fits, large_runs, large_network, dashboard, gpu),
     ]
 }

@@ -8,6 +8,7 @@ import pandas as pd
 
 from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.io.barcodes import BARCODE
+from markerloom.engine.io.formats.base import sample_name
 from markerloom.engine.io.reading import Reading
 from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN, numbered, without_missing
 
@@ -23,6 +24,10 @@ def _loose(name: str) -> str:
     """Return ids as R and spreadsheets leave them: punctuation as dots, an X before a digit, no leading zeros."""
     name = re.sub(r"^(\d+)\.0$", r"\1", name)
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name.casefold())).lstrip("0")
+
+
+def _of_file(name: str) -> str:
+    return sample_name(tuple(re.split(r"[/\\]", name)))
 
 
 def _barcode(*parts: str, only: Callable[[re.Match[str]], bool] = lambda match: True) -> Key:
@@ -46,6 +51,7 @@ _PRIMARY_TUMOUR = _barcode("site", "participant", only=lambda match: match["tiss
 _LEVELS: Sequence[tuple[Key, Key, str]] = [
     (str, str, ""),
     (_loose, _loose, "by ignoring letter case, punctuation and R's X prefix"),
+    (str, _of_file, "by leaving out the folders and endings of file names"),
     (_VIAL, _VIAL, "by their barcodes, up to the vial"),
     (_TISSUE, _TISSUE, "by their barcodes, up to the tissue"),
     (_PATIENT, _BARE_PATIENT, "to their patients' rows"),
@@ -61,7 +67,7 @@ def _match(ids: Sequence[str], listed: Sequence[str]) -> dict[str, tuple[list[in
             break
         rows: dict[str | None, list[int]] = {}
         # A row that already names one sample exactly cannot also be a loose spelling of another.
-        taken = {row for matched, _ in found.values() for row in matched} if of_id is _loose else set()
+        taken = {row for matched, _ in found.values() for row in matched} if of_row in (_loose, _of_file) else set()
         for row, name in enumerate(listed):
             if name and row not in taken:
                 rows.setdefault(of_row(name), []).append(row)

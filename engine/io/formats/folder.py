@@ -132,9 +132,10 @@ def _order_of(ids: pd.Index, wanted: pd.Index) -> np.ndarray | slice | None:
 
 
 def _distinct_names(paths: Sequence[tuple[str, ...]]) -> list[str]:
-    """Return the names of the innermost folders that tell these files apart; nothing if none do."""
+    """Return the names of the innermost folders that tell these files apart, or else their own whole names."""
     levels = ([sample_name(parts[: len(parts) - up] or parts) for parts in paths] for up in range(1, len(paths[0])))
-    return next((names for names in levels if len(set(names)) == len(names)), [])
+    stems = [re.sub(r"(\.(txt|tsv|csv|counts?|htseq|gz))+$", "", parts[-1]) for parts in paths]
+    return next((names for names in [*levels, stems] if len(set(names)) == len(names)), [])
 
 
 def _by_sample_sheet(

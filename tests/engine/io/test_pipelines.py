@@ -10,6 +10,7 @@ import pytest
 
 from markerloom.engine import InputError, read_cohort
 from markerloom.engine.core import limits
+from markerloom.engine.io.formats.registry import FORMATS
 from markerloom.engine.io.source import Source
 from markerloom.engine.workspace.cohorts import import_cohort
 
@@ -264,3 +265,20 @@ def test_an_archives_names_cannot_lead_outside(tmp_path, monkeypatch):
         archive.writestr("../../../t.csv", COUNTS.to_csv())
     assert read_cohort(tmp_path / "t.zip").genes.tolist() == list(IDS)
     assert not list(tmp_path.rglob("t.csv"))
+
+
+def test_a_sample_table_may_name_the_files(tmp_path):
+    rows = ("/data/A1_Aligned.sortedByCoord.out.bam", "a"), ("B2.bam", "b"), ("C3_sorted", "other"), ("C3", "c")
+    cohort = read_cohort(feature_counts(tmp_path), write(tmp_path / "s.tsv", ("file", "group"), *rows))
+    assert cohort.samples["group"].tolist() == ["a", "b", "c"]
+
+
+def test_files_that_differ_only_in_a_usual_ending_stay_apart(tmp_path):
+    for name in ("A1", "A1_sorted"):
+        write(tmp_path / f"{name}.txt", *COUNTS["A1"].items())
+    assert read_cohort(tmp_path).samples.index.tolist() == ["A1", "A1_sorted"]
+
+
+def test_the_manual_has_a_row_for_each_format(root):
+    manual = (root / "docs" / "formats.md").read_text(encoding="utf-8")
+    assert [name for name in FORMATS if manual.count(f"\n| `{name}` |") != 1] == []
