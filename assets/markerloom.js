@@ -17,6 +17,11 @@ window.dash_clientside = {
       return root.bsTheme;
     },
     nothing: () => null,
+    // A box is set to null when its copy is deleted, and the message that says why must stay.
+    clearProblem() {
+      const isWithdrawn = dash_clientside.callback_context.triggered.some(({ value }) => value === null);
+      return isWithdrawn ? dash_clientside.no_update : null;
+    },
     focusGene(name) {
       const cy = shownNetwork();
       const gene = cy.nodes().filter((node) => node.data("label") === name);

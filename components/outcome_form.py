@@ -13,6 +13,7 @@ from markerloom.engine.data.columns import as_numbers
 from markerloom.engine.data.design import Design
 from markerloom.engine.design.annotations import label_columns, likely_outcomes
 from markerloom.engine.explain.survival import suggested_follow_up
+from markerloom.engine.outcomes.continuous import is_continuous
 from markerloom.engine.workspace.cohorts import StoredCohort
 
 SURVIVAL, UNCHOSEN = "(survival)", "(none)"
@@ -32,6 +33,9 @@ def usual_outcome(cohort: StoredCohort) -> str | None:
         return chosen_outcome(cohort.overview.pooled)
     follow_up = suggested_follow_up(cohort.samples) or ()
     likely = {SURVIVAL if name in follow_up else name for name in likely_outcomes(cohort.samples)}
+    if SURVIVAL in likely:
+        # Beside a follow-up, other numbers are clinical measures.
+        likely = {name for name in likely if name == SURVIVAL or not is_continuous(cohort.samples[name])}
     return likely.pop() if len(likely) == 1 else None
 
 

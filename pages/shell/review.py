@@ -6,7 +6,7 @@ from typing import Any
 
 import dash_bootstrap_components as dbc
 import pandas as pd
-from dash import Input, Output, State, callback, ctx, html, no_update
+from dash import ClientsideFunction, Input, Output, State, callback, clientside_callback, ctx, html, no_update
 from dash.development.base_component import Component
 
 from markerloom.components.cards import SCALES, bullets, field, folded, notice, typed_path
@@ -75,6 +75,13 @@ class ReviewForm:
 
     def follow_files(self, problem: str, **given: str) -> None:
         """Declare the callback that reads the files again at each change, and shows any fault in the `problem`."""
+        controls = [Input(self.id(name), "value") for name in (*ROLES, *self.names)]
+        # Cleared at once, since a slow review could otherwise clear what a later press of the button had to say.
+        # Dash tells two callbacks of one output apart by their inputs, hence the reversed list.
+        clearing = ClientsideFunction("markerloom", "clearProblem")
+        clientside_callback(
+            clearing, Output(problem, "children", allow_duplicate=True), controls[::-1], prevent_initial_call=True
+        )
 
         @callback(
             output={
@@ -90,7 +97,7 @@ class ReviewForm:
                     for name in self.names
                 ],
             },
-            inputs={"values": [Input(self.id(name), "value") for name in (*ROLES, *self.names)]},
+            inputs={"values": controls},
             prevent_initial_call=True,
         )
         def review(values: list[str | None]) -> dict[str, Any]:
@@ -106,10 +113,10 @@ class ReviewForm:
             found = Review({}, pd.DataFrame())
             if typed_path(values[0]):
                 found = review_source(*self.source((*values[: len(ROLES)], *chosen.values()), **given))
-            finding = notice(found.problem, "warn" if found.is_question else "bad") if found.problem else None
+            is_told = not found.problem or any(each["value"] is WITHDRAWN for each in ctx.triggered)
             return {
                 "preview": _preview(found),
-                "problem": no_update if any(each["value"] is WITHDRAWN for each in ctx.triggered) else finding,
+                "problem": no_update if is_told else notice(found.problem, "warn" if found.is_question else "bad"),
                 "menus": [_menu(name, value or AS_FOUND, found, name in stale) for name, value in chosen.items()],
             }
 

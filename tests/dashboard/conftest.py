@@ -50,7 +50,10 @@ def server(root, private_home):
 
 @pytest.fixture(scope="session")
 def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    path = next(
+        filter(None, map(shutil.which, ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"])),
+        None,
+    )
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH.")
     with sync_playwright() as playwright:
@@ -82,6 +85,19 @@ def visit(page):
         expect(page.get_by_role("heading", level=1)).to_have_text(name)
 
     return open_page
+
+
+@pytest.fixture
+def go(page, settle):
+    """Go to an address as a link does, which is far quicker than loading the page's libraries again."""
+
+    def open_address(address):
+        page.wait_for_selector("h1")
+        with page.expect_response(lambda reply: re.search(r'"url\.(pathname|search)"', reply.request.post_data or "")):
+            page.evaluate("href => dash_clientside.set_props('url', {href})", address)
+        settle()
+
+    return open_address
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from markerloom.engine.knowledge.paths import DEMO_EXPRESSION
 from markerloom.engine.workspace.history import history, import_run
 
 VIEWS = ["/?", "/network?view=whole&"]
@@ -27,20 +28,22 @@ def tab_to(page, name):
     raise AssertionError(f"The keyboard does not reach '{name}'.")
 
 
-def test_axe_finds_nothing_on_any_page_in_either_theme(page, server, settle, demo_run):
+def test_axe_finds_nothing_on_any_page_in_either_theme(page, go, demo_run):
     run, found = import_run(demo_run), {}
     # Colours are otherwise measured half-way through their change of theme.
     page.emulate_media(reduced_motion="reduce")
     for view in VIEWS:
-        page.goto(f"{server.base}{view}run={run.id}")
-        settle()
+        go(f"{view}run={run.id}")
         page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
         for _ in ("light", "dark"):
             found |= dict.fromkeys(violations(page), view)
             page.get_by_role("button", name="Switch light and dark").click()
             page.wait_for_timeout(300)
-    page.goto(server.base)
+    go("/")
     page.get_by_role("button", name="Import a cohort").click()
+    page.locator("#import-expression").fill(str(DEMO_EXPRESSION))
+    page.keyboard.press("Enter")
+    expect(page.locator(".preview")).to_be_visible()
     page.wait_for_timeout(600)
     found |= dict.fromkeys(violations(page), "dialog")
 

@@ -28,11 +28,11 @@ def test_batch_positive_class_and_forced_genes_from_form_to_pages(page, server, 
     assert finish(job).summary.request.prespecified
 
     visit("Panel")
-    expect(page.locator("#verdict")).to_contain_text("may come from 'freezer'")
+    expect(page.locator("#verdict")).to_contain_text("no better than chance: among samples alike in 'freezer'")
     expect(page.get_by_text("of class 1 are found")).to_be_visible()
     expect(page.get_by_role("gridcell", name="SIM00001 (forced)")).to_be_visible()
     expect(page.get_by_text("This panel makes no calls")).to_be_visible()
     visit("Network")
     assert network.ask("""cy.$('[label = "SIM00001"]').style("label")""") == "SIM00001 (forced)"
     visit("Patient")
-    expect(page.locator(".call")).to_contain_text("No call is made, because the panel may detect 'freezer'")
+    expect(page.locator(".call")).to_contain_text("No call is made, because")

@@ -67,7 +67,7 @@ def exported_texts(page):
 
 
 @pytest.mark.parametrize("method", ["auto", "sfr-gsn"])
-def test_names_stay_as_they_were_typed(page, server, source, markerloom, settle, finish, tmp_path, method):
+def test_names_stay_as_they_were_typed(page, go, source, markerloom, settle, finish, tmp_path, method):
     cohort = import_cohort(source)
     options = {"label": OUTCOME, "reference": f"{TISSUE}=normal", "size": 6, "folds": 3, "repeats": 1}
     forced = GENES[1:2] if method == "auto" else []
@@ -80,8 +80,7 @@ def test_names_stay_as_they_were_typed(page, server, source, markerloom, settle,
 
     found = {"page": "", "TSV": set(), "SVG": set(), "GraphML": set()}
     for view in VIEWS[:-2] if method == "auto" else VIEWS[-2:]:
-        page.goto(f"{server.base}{view}{'&' if '?' in view else '?'}cohort={cohort.id}")
-        settle()
+        go(f"{view}{'&' if '?' in view else '?'}cohort={cohort.id}")
         assert page.evaluate(MARKUP) == 0, view
         expect(page.locator(".context")).to_contain_text(FILE)
         expect(page.locator("#problem")).to_be_empty()
@@ -98,7 +97,7 @@ def test_names_stay_as_they_were_typed(page, server, source, markerloom, settle,
     assert {*CLASSES, *map(run.summary.marked, GENES)} <= found["SVG"]
     assert set(GENES) <= found["GraphML"]
 
-    page.goto(f"{server.base}/present?cohort={cohort.id}")
+    go(f"/present?cohort={cohort.id}")
     page.get_by_role("button", name="Start").click()
     slides = page.get_by_role("checkbox", checked=True).count()
     for slide in range(1, slides + 1):
@@ -107,7 +106,7 @@ def test_names_stay_as_they_were_typed(page, server, source, markerloom, settle,
         assert page.evaluate(MARKUP) == 0
         page.keyboard.press("ArrowRight")
 
-    page.goto(f"{server.base}/panel?cohort={cohort.id}")
+    go(f"/panel?cohort={cohort.id}")
     report, panel, archive = (
         saved(page, page.get_by_role("button", name=f"Save {kind}")) for kind in ("report", "panel", "archive")
     )

@@ -30,8 +30,8 @@ def score(page, expression, label=None, samples=None, scale="unstated"):
 def test_a_new_patient_from_upload_to_one_printed_page(opened, page, visit, demo_run, tmp_path):
     cohort = read_cohort("demo")
     cohort.expression.loc[["ALL_01005"]].set_axis(["New <b>1</b>"]).T.to_csv(tmp_path / "new.csv")
-    (cohort.expression[:40] + 3).T.to_csv(tmp_path / "shifted.csv")
-    cohort.samples.to_csv(tmp_path / "samples.csv")
+    (cohort.expression[:40] + 3).add_prefix("new ", axis="index").T.to_csv(tmp_path / "shifted.csv")
+    cohort.samples.add_prefix("new ", axis="index").to_csv(tmp_path / "samples.csv")
     visit("Patient")
     expect(page.get_by_text("Called by a panel that was chosen without this patient")).to_be_visible()
 

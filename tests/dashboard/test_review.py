@@ -39,7 +39,8 @@ def test_each_decision_can_be_changed_and_the_preview_follows(page, tmp_path):
     browse(page, tmp_path / "s.csv", "import-samples")
     preview, import_button = page.locator(".preview"), page.get_by_role("button", name="Import", exact=True)
     expect(page.locator("#import-sample_column")).to_be_visible()
-    import_button.click()
+    with page.expect_response(lambda reply: "import.n_clicks" in (reply.request.post_data or "")):
+        import_button.click()
     expect(page.get_by_text("Say which scale it is under Scale")).to_be_visible()
     page.get_by_label(re.compile("^Scale")).select_option("ct")
     expect(page.get_by_text("2 samples and 3 features")).to_be_visible()
@@ -123,13 +124,13 @@ def test_every_public_case_is_reviewed_as_on_the_command_line(page, shared_data,
         (["age_group", "smoker", "stage"], None),
         (["smoker", "Diagnosis"], "Diagnosis"),
         (["group", "response"], None),
-        (["sex", "os_months", "os_event"], SURVIVAL),
+        (["sex", "dose", "os_months", "os_event"], SURVIVAL),
     ],
 )
 def test_only_an_obvious_outcome_is_preselected(tmp_path, columns, outcome):
     names = [f"s{number}" for number in range(30)]
     pd.DataFrame([[5.5 + n / 9 for n in range(30)]] * 2, ["TP53", "MYC"], names).to_csv(tmp_path / "t.csv")
-    cells = {name: range(1, 31) if name == "os_months" else [0, 1] * 15 for name in columns}
+    cells = {name: range(1, 31) if name in ("os_months", "dose") else [0, 1] * 15 for name in columns}
     pd.DataFrame(cells, names).to_csv(tmp_path / "s.csv")
     assert usual_outcome(import_cohort(Source(expression=f"{tmp_path}/t.csv", samples=f"{tmp_path}/s.csv"))) == outcome
 

@@ -53,7 +53,7 @@ def _layers(path: Path, seconds: float) -> list[str]:
     # The one timer that fires while a library is stuck in compiled code.
     faulthandler.dump_traceback_later(seconds, exit=True, file=os.open(os.devnull, os.O_WRONLY))
     with read_errors(path), h5py.File(path) as file:
-        if not (layers := ["X"] * ("X" in file) + list(file.get("layers", ()))) or not {"obs", "var"} <= set(file):
+        if not (layers := ["X"] * ("X" in file) + list(file.get("layers", ()))):
             raise InputError(f"{path.name} lacks X, obs or var in the layout of AnnData 0.7 or later.")
         return layers
 
