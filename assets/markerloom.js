@@ -17,10 +17,15 @@ window.dash_clientside = {
       return root.bsTheme;
     },
     nothing: () => null,
-    // A box is set to null when its copy is deleted, and the message that says why must stay.
-    clearProblem() {
-      const isWithdrawn = dash_clientside.callback_context.triggered.some(({ value }) => value === null);
-      return isWithdrawn ? dash_clientside.no_update : null;
+    // Takes the three files of a review and then its menus. What was said of one file need not hold for the next.
+    // It is done here and at once, as a slow review could clear what a later press of the button had to say.
+    clearReview() {
+      const { callback_context: context, no_update: unchanged } = dash_clientside;
+      const hasChanged = (role) => context.triggered.some((each) => each.prop_id.endsWith(`-${role}.value`));
+      const isStale = (id) => hasChanged("expression") || (hasChanged("samples") && /(sample_column|patient)$/.test(id));
+      // A box is set to null when its copy is deleted, and the message that says why must stay.
+      const problem = context.triggered.some(({ value }) => value === null) ? unchanged : null;
+      return [problem, ...context.inputs_list.slice(3).map(({ id }) => (isStale(id) ? "(as found)" : unchanged))];
     },
     focusGene(name) {
       const cy = shownNetwork();

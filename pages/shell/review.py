@@ -19,7 +19,6 @@ from markerloom.pages.shell.uploads import WITHDRAWN, is_copy
 
 ROLES = ("expression", "samples", "platform")
 AS_FOUND = "(as found)"
-_OF_THE_SAMPLE_TABLE = ("sample_column", "patient")
 _MOST_ANNOTATIONS = 3
 _LABELS = {
     "format": {name: each.title for name, each in FORMATS.items()},
@@ -76,11 +75,12 @@ class ReviewForm:
     def follow_files(self, problem: str, **given: str) -> None:
         """Declare the callback that reads the files again at each change, and shows any fault in the `problem`."""
         controls = [Input(self.id(name), "value") for name in (*ROLES, *self.names)]
-        # Cleared at once, since a slow review could otherwise clear what a later press of the button had to say.
-        # Dash tells two callbacks of one output apart by their inputs, hence the reversed list.
-        clearing = ClientsideFunction("markerloom", "clearProblem")
+        cleared = [
+            Output(problem, "children", allow_duplicate=True),
+            *(Output(self.id(n), "value") for n in self.names),
+        ]
         clientside_callback(
-            clearing, Output(problem, "children", allow_duplicate=True), controls[::-1], prevent_initial_call=True
+            ClientsideFunction("markerloom", "clearReview"), cleared, controls, prevent_initial_call=True
         )
 
         @callback(
@@ -90,7 +90,6 @@ class ReviewForm:
                 "menus": [
                     [
                         Output(self.id(name), "options"),
-                        Output(self.id(name), "value"),
                         Output(self.id(name), "invalid"),
                         Output(self.id(f"{name}-field"), "hidden"),
                     ]
@@ -102,27 +101,19 @@ class ReviewForm:
         )
         def review(values: list[str | None]) -> dict[str, Any]:
             chosen = dict(zip(self.names, values[len(ROLES) :], strict=True))
-            changed = set(ctx.triggered_prop_ids.values())
-            # What was said of one file need not hold for the next.
-            stale = (
-                self.names
-                if self.id("expression") in changed
-                else _OF_THE_SAMPLE_TABLE * (self.id("samples") in changed)
-            )
-            chosen |= {name: AS_FOUND for name in stale if name in chosen}
             found = Review({}, pd.DataFrame())
             if typed_path(values[0]):
-                found = review_source(*self.source((*values[: len(ROLES)], *chosen.values()), **given))
+                found = review_source(*self.source(tuple(values), **given))
             is_told = not found.problem or any(each["value"] is WITHDRAWN for each in ctx.triggered)
             return {
                 "preview": _preview(found),
                 "problem": no_update if is_told else notice(found.problem, "warn" if found.is_question else "bad"),
-                "menus": [_menu(name, value or AS_FOUND, found, name in stale) for name, value in chosen.items()],
+                "menus": [_menu(name, value or AS_FOUND, found) for name, value in chosen.items()],
             }
 
 
-def _menu(name: str, value: str, found: Review, is_reset: bool) -> list[Any]:
-    """Return a menu's options, its value, whether it awaits an answer, and whether it is hidden."""
+def _menu(name: str, value: str, found: Review) -> list[Any]:
+    """Return a menu's options, whether it awaits an answer, and whether it is hidden."""
     decision, labels = found.decisions.get(name), _LABELS.get(name, dict[str, str]())
     is_open = decision is not None and decision.value is None and name != "patient"
     options = dict.fromkeys([*(decision.options if decision else []), *[value] * (value != AS_FOUND)])
@@ -131,7 +122,7 @@ def _menu(name: str, value: str, found: Review, is_reset: bool) -> list[Any]:
         {"value": AS_FOUND, "label": first},
         *({"value": each, "label": labels.get(each, each)} for each in options),
     ]
-    return [listed, value if is_reset else no_update, is_open, decision is None and value == AS_FOUND]
+    return [listed, is_open, decision is None and value == AS_FOUND]
 
 
 def _found(decision: Decision | None, labels: Mapping[str, str]) -> str:
