@@ -195,7 +195,7 @@ def salmon():
             return pd.DataFrame(reads).groupby(genes).sum()
 
         report_ratio(
-            "500 salmon samples", lambda: read_cohort(Path(folder, "quants"), platform=table), "pandas", loop, 1
+            "500 salmon samples", lambda: read_cohort(Path(folder, "quants"), platform=table), "pandas", loop, 3
         )
 
 

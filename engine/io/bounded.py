@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from markerloom.engine.core.errors import InputError
 from markerloom.engine.core.limits import MOST_BYTES, MOST_LINE_BYTES, check_memory, check_size
 
 BUFFER_BYTES = 1 << 20
+_LINE_END = re.compile(rb"[\r\n]")
 _BETWEEN_MEMORY_CHECKS = 1 << 24
 
 
@@ -24,18 +26,17 @@ class Bounded(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
-        buffer[: len(data)] = data
-        self._given += len(data)
+        count = self._stream.readinto(buffer)
+        self._given += count
         # Unpacking alone is far quicker than parsing, so a file that looks set to pass the limit is measured at once.
         if not self._is_measured and self._given * self._size > MOST_BYTES * self._file.tell():
             self._measure()
-        self._line = 0 if b"\n" in data or b"\r" in data else self._line + len(data)
+        self._line = 0 if _LINE_END.search(buffer, 0, count) else self._line + count
         if self._line > MOST_LINE_BYTES:
             raise InputError(f"{self._path.name} has a line of over {MOST_LINE_BYTES / 1e6:g} MB, so it is no table.")
-        if self._given % _BETWEEN_MEMORY_CHECKS < len(data):
+        if self._given % _BETWEEN_MEMORY_CHECKS < count:
             check_memory(0, f"reading the rest of {self._path.name}")
-        return len(data)
+        return count
 
     def _measure(self) -> None:
         with gzip.open(self._path) as whole:

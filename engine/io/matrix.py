@@ -14,14 +14,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from markerloom.engine.core.arrays import Floats
 from markerloom.engine.core.errors import InputError, quoted
 from markerloom.engine.core.limits import check_shape
 from markerloom.engine.data.scale import Scale
 from markerloom.engine.io.numbers import NUMBER_LIKE, Marks, find_marks, is_no_value
-from markerloom.engine.io.table import MISSING, Table, trimmed
+from markerloom.engine.io.table import MISSING, Table
 from markerloom.engine.io.text import read_errors
 
 # Columns that describe a gene, although they may hold numbers.
@@ -32,7 +31,7 @@ ANNOTATION = re.compile(
 )
 _CELLS_TO_INSPECT = 5000
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 4
-_MOST_THREADS = 4
+_MOST_THREADS = _FEWEST_FOR_THREADS = 4
 
 type Block = tuple[Floats, pa.Table, set[str]]
 type Cells = Callable[[int], list[str]]
@@ -112,7 +111,9 @@ def read_matrix(
     texts = [*([] if ids is None else [ids]), *sorted(others)]
 
     values, notes, gaps = np.empty((0, len(numeric)), np.float32), [], set()
-    for numbers, text, words in _in_threads(partial(_read_block, table, texts, numeric, marks), table.blocks()):
+    # One sample's file is read beside those of other samples, which already keeps the cores busy.
+    mapper = map if len(numeric) < _FEWEST_FOR_THREADS else _in_threads
+    for numbers, text, words in mapper(partial(_read_block, table, texts, numeric, marks), table.blocks()):
         check_shape(len(values) + len(numbers), len(numeric), table.path)
         # Growing in place keeps one copy of the values in memory, where joining the blocks would need two.
         with read_errors(table.path):
@@ -120,7 +121,7 @@ def read_matrix(
         values[len(values) - len(numbers) :] = numbers
         notes.append(text)
         gaps |= words
-    rows = trimmed(pa.concat_tables(notes)).set_axis([table.header[at] for at in texts], axis="columns")
+    rows = pa.concat_tables(notes).to_pandas().set_axis([table.header[at] for at in texts], axis="columns")
     if ids is None:
         rows = rows.reindex(range(len(values))).rename(lambda number: f"row {number + 1}")
     else:
@@ -149,23 +150,20 @@ def _in_threads(read: Callable[[bytes], Block], blocks: Iterable[bytes]) -> Iter
 
 def _read_block(table: Table, texts: list[int], numeric: Sequence[int], marks: Marks, block: bytes) -> Block:
     """Return a block's values, its text and its words for a gap. Most blocks hold only plain numbers."""
-
-    def parsed(*columns: Sequence[int]) -> tuple[pa.Table, pa.Array]:
-        cells = table.parse(block, *columns)
-        numbers = pa.concat_arrays([column.combine_chunks() for column in cells.columns[len(texts) :]])
-        return cells.select(range(len(texts))), numbers
-
-    with suppress(pa.ArrowInvalid):
-        if marks == Marks():
-            text, numbers = parsed(texts, numeric)
-            if not np.isinf(values := numbers.to_numpy(zero_copy_only=False)).any():
-                return values.reshape(len(numeric), -1).T, text, set()
-    text, numbers = parsed([*texts, *numeric])
+    if marks == Marks():
+        with suppress(pa.ArrowInvalid):
+            cells = table.parse(block, texts, numeric)
+            for batch in cells.select(range(len(texts), cells.num_columns)).combine_chunks().to_batches():
+                if not np.isinf(values := batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()).any():
+                    return values, cells.select(range(len(texts))), set()
+    cells = table.parse(block, [*texts, *numeric])
+    text = cells.select(range(len(texts)))
+    numbers = pa.concat_arrays([column.combine_chunks() for column in cells.columns[len(texts) :]])
     values, bad = marks.numbers(numbers)
     if bad is not None:
         column, row = divmod(bad, len(numbers) // len(numeric))
         raise not_a_number(
             table.path, numbers[bad], text[0][row].as_py() if texts else "", table.header[numeric[column]]
         )
-    words = set(pc.utf8_trim_whitespace(numbers.filter(is_no_value(numbers))).to_pylist()).difference(MISSING)
+    words = set(numbers.filter(is_no_value(numbers)).to_pylist()).difference(MISSING)
     return values.reshape(len(numeric), -1).T, text, words

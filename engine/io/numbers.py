@@ -36,7 +36,7 @@ class Marks:
 
     def numbers(self, cells: pa.Array) -> tuple[Floats, int | None]:
         """The values, and the position of the first cell that is neither a number nor missing."""
-        text = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
+        text = pc.replace_substring(cells, "−", "-")
         text = pc.if_else(pc.or_(pc.is_in(text, pa.array(MISSING)), is_no_value(text)), None, text)
         text = pc.replace_substring_regex(text, f"[{_OTHER_GROUPING}{self.thousands}](\\d\\d\\d)", r"\1")
         if self.decimal == ",":

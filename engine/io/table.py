@@ -9,13 +9,14 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from markerloom.engine.core.errors import InputError
-from markerloom.engine.io.text import open_text
+from markerloom.engine.io.text import open_text, open_utf8
 
 MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "--", "-", "."]
 # Commas come late because they also mark decimals, and spaces last because names hold them.
@@ -59,19 +60,19 @@ class Table:
 
     def blocks(self) -> Iterator[bytes]:
         """Yield the body in pieces that end with a row. A wide table is parsed quickly only many rows at a time."""
-        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS // 512 * len(self.header))
-        with open_text(self.path) as file:
+        size = int(_BLOCK_CHARACTERS * np.clip(len(self.header) / 256, 1, 32))
+        with open_utf8(self.path) as file:
             for _ in islice(file, self.body_line):
                 pass
             while block := file.read(size):
                 block += file.readline()
-                while '"' in block and block.count('"') % 2 and (more := file.read(size)):
+                while b'"' in block and block.count(b'"') % 2 and (more := file.read(size)):
                     block += more + file.readline()
                 if not block.isspace():
-                    yield (_single_spaces(block) if self.separator == " " else block).encode()
+                    yield _single_spaces(block.decode()).encode() if self.separator == " " else block
 
     def parse(self, block: bytes, texts: Sequence[int], numbers: Sequence[int] = ()) -> pa.Table:
-        """Return these columns of a block as text, followed by those of plain numbers."""
+        """Return these columns of a block as trimmed text, followed by those of plain numbers."""
         ragged = []
 
         def skip(row: pyarrow.csv.InvalidRow) -> str:
@@ -96,12 +97,15 @@ class Table:
                 f"{self.path.name} has a row of {ragged[0].actual_columns} cells where the others have "
                 f"{len(self.header)}. It starts '{ragged[0].text[:40]}'."
             )
-        return table
+        if block.isascii() and b" " not in block and (self.separator == "\t" or b"\t" not in block):
+            return table
+        trimmed = [*map(pc.utf8_trim_whitespace, table.columns[: len(texts)]), *table.columns[len(texts) :]]
+        return pa.table(trimmed, table.column_names)
 
     def cells(self, columns: Sequence[int]) -> pd.DataFrame:
         """Return these columns of the whole table, as trimmed text."""
         parts = [self.parse(block, columns) for block in self.blocks()]
-        return trimmed(pa.concat_tables(parts)) if parts else pd.DataFrame(columns=list(columns), dtype="str")
+        return pa.concat_tables(parts).to_pandas() if parts else pd.DataFrame(columns=list(columns), dtype="str")
 
     def column(self, position: int) -> list[str]:
         return self.cells([position]).iloc[:, 0].tolist()
@@ -114,10 +118,6 @@ class Table:
             raise InputError(f"{self.path.name} has a header but no rows.")
         named = filled.any().to_numpy() | (frame.columns != "") | (columns is not None)
         return frame.loc[filled.any(axis="columns").to_numpy(), named].reset_index(drop=True)
-
-
-def trimmed(cells: pa.Table) -> pd.DataFrame:
-    return pa.table(list(map(pc.utf8_trim_whitespace, cells.columns)), cells.column_names).to_pandas()
 
 
 def as_frame(rows: Iterable[list[str]], header: Sequence[object]) -> pd.DataFrame:
@@ -165,7 +165,9 @@ def find_table(path: Path, fewest_rows: int = 15) -> Table:
 
 
 def _single_spaces(text: str) -> str:
-    return re.sub(r"(?m)^ +| +$|(?<= ) +", "", text) if "  " in text or " \n" in text else text
+    return (
+        re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", text) if any(map(text.__contains__, ("  ", " \n", " \r"))) else text
+    )
 
 
 def _first_lines(path: Path, fewest_rows: int) -> list[str]:

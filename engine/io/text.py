@@ -3,13 +3,14 @@
 import csv
 import io
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import charset_normalizer
 import pyarrow as pa
@@ -21,6 +22,8 @@ from markerloom.engine.core.limits import memory_errors
 from markerloom.engine.io.bounded import BUFFER_BYTES, Bounded
 from markerloom.engine.io.sheets import WORKBOOKS, read_parquet, workbook_text
 
+_BARE_RETURN = re.compile(rb"^[^\n]*\r[^\n]")
+_ENOUGH_ASCII = 4096
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -67,7 +70,36 @@ def open_text(path: Path) -> Iterator[IO[str]]:
                 head = stream.peek()
                 # A character cut in two at the end of the sample would rule out UTF-8.
                 head = head.rstrip(bytes(range(128, 256))) if len(head) == BUFFER_BYTES else head
+                head = head[:_ENOUGH_ASCII] if head.isascii() else head
                 match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()
                 if match is None or "\0" in str(match):
                     raise InputError(f"{path.name} is not a text file. Save it as CSV or tab-separated text, in UTF-8.")
                 yield io.TextIOWrapper(stream, "utf_8_sig" if match.encoding == "utf_8" else match.encoding)
+
+
+@contextmanager
+def open_utf8(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file as lines of UTF-8, which spares most files being decoded and encoded again."""
+    with open_text(path) as file:
+        if (
+            isinstance(file, io.TextIOWrapper)
+            and file.encoding == "utf_8_sig"
+            and not _BARE_RETURN.search(file.buffer.peek())
+        ):
+            yield file.buffer
+        else:
+            yield io.BufferedReader(_Encoded(file))
+
+
+class _Encoded(io.RawIOBase):
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        # A character takes up to four bytes.
+        data = self._text.read(len(buffer) // 4).encode()
+        buffer[: len(data)] = data
+        return len(data)

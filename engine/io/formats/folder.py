@@ -100,7 +100,7 @@ def _joined(folder: Path, files: Sequence[Path], reading: Reading, read: Callabl
 
     def fill(position: int) -> tuple[pd.DataFrame, list[str]]:
         try:
-            matrix = read(files[position], replace(reading, decisions={})) if position else first
+            matrix = read(files[position], replace(reading, decisions={**reading.decisions})) if position else first
         except InputError as error:
             raise InputError(f"In {files[position].relative_to(folder)}: {error}") from None
         order = _order_of(matrix.rows.index, first.rows.index)

@@ -73,7 +73,12 @@ def read_expression(path: Path, reading: Reading) -> Matrix:
         if "format" not in reading.decisions:
             reading.choose("format", [chosen.name])
         return matrix
-    found = next((each for each in _OF_TEXT if each.recognises(source)), wide.FORMAT)
+    # A folder's later files are first tried against the format of the first.
+    earlier = reading.decisions["format"].value if "format" in reading.decisions else None
+    found = next(
+        (each for each in sorted(_OF_TEXT, key=lambda each: each.name != earlier) if each.recognises(source)),
+        wide.FORMAT,
+    )
     name = reading.choose("format", [found.name, wide.FORMAT.name, long.FORMAT.name], found.name)
     matrix = FORMATS[name].read(source, reading)
     assert isinstance(matrix, Matrix)
