@@ -96,7 +96,11 @@ def review(source: Source, patient: Patient = None) -> None:
     found = review_source(source, patient)
     if found.problem:
         raise InputError(found.problem)
-    lines = [f"{found.size}. The first values, as the file has them:", found.preview.to_string(), ""]
+    lines = [
+        f"{found.size}. The first values, as the file has them:",
+        found.preview.to_string(float_format="{:.6g}".format),
+        "",
+    ]
     for name, decision in found.decisions.items():
         others = [each for each in decision.options if each != decision.value]
         lines.append(

@@ -23,7 +23,7 @@ MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "
 _SEPARATORS = "\t;,| "
 _COMMENT = re.compile(r'"?([#!^]|sep=|```)')
 _ROWS_TO_INSPECT, _CHARACTERS_TO_INSPECT = 200, 1 << 16
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS, _COLUMNS_OF_ONE_SAMPLE = 1 << 20, 9
 
 csv.field_size_limit(1 << 24)
 
@@ -59,8 +59,10 @@ class Table:
         return list(zip(*self.first_rows, strict=True)) or [()] * len(self.header)
 
     def blocks(self) -> Iterator[bytes]:
-        """Yield the body in pieces that end with a row. A wide table is parsed quickly only many rows at a time."""
-        size = int(_BLOCK_CHARACTERS * np.clip(len(self.header) / 256, 1, 32))
+        """Yield the body in pieces that end with a row."""
+        width = len(self.header)
+        # A wide table is quick only many rows at a time, and one sample's file is best parsed in a single call.
+        size = int(_BLOCK_CHARACTERS * (16 if width <= _COLUMNS_OF_ONE_SAMPLE else np.clip(width / 256, 1, 32)))
         with open_utf8(self.path) as file:
             for _ in islice(file, self.body_line):
                 pass

@@ -1,6 +1,5 @@
 """A folder with one file for each sample, as pipelines and the GDC leave them."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -26,7 +25,7 @@ _GENES_OF_TRANSCRIPTS = re.compile(r".*(tx2gene|t2g|transcripts?_to_genes?).*\.(
 # The tables in which nf-core has already joined the samples, and MaxQuant's.
 _JOINED = re.compile(r"\w+\.merged\.gene_counts\.tsv|proteinGroups\.txt")
 _GENE_LEVEL = re.compile(r".*\.genes\.(results|sf)(\.gz)?")
-_MOST_THREADS, _FEWEST_WITHOUT_A_CHOICE = 4, 3
+_THREADS, _FEWEST_WITHOUT_A_CHOICE = 4, 3
 
 
 def is_sample_sheet(table: pd.DataFrame) -> bool:
@@ -110,7 +109,7 @@ def _joined(folder: Path, files: Sequence[Path], reading: Reading, read: Callabl
         values[position] = matrix.values[order, 0]
         return matrix.columns, matrix.repairs
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(_THREADS)
     try:
         columns, notes = zip(*pool.map(fill, range(len(files))), strict=True)
     finally:
