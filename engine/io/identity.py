@@ -70,7 +70,7 @@ def _gene_ids(ids: pd.Index, reading: Reading, repairs: list[str]) -> tuple[pd.S
 
 
 def _bundled_map(ids: pd.Index, reading: Reading, repairs: list[str]) -> Path | None:
-    some = ids[:: 1 + len(ids) // 1000].fillna("").tolist()
+    some = ids[:: 1 + len(ids) // 1000].tolist()
     are_genes = 2 * sum(map(bool, column_symbols(some, str(ids.name)))) >= len(some)
     found = None if are_genes or reading.choices.array else recognise_array(ids)
     array = reading.choose("array", [NO_ARRAY, *bundled_arrays()], found or NO_ARRAY)

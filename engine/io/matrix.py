@@ -96,7 +96,11 @@ def numbers_of(cells: pd.DataFrame, path: Path) -> Floats:
 
 
 def read_matrix(
-    table: Table, numeric: Sequence[int], ids: int | None = 0, described: Sequence[int] | None = None
+    table: Table,
+    numeric: Sequence[int],
+    ids: int | None = 0,
+    described: Sequence[int] | None = None,
+    are_whole: bool = False,
 ) -> Matrix:
     """Read the `numeric` columns as values. The `described` ones, by default all others, describe the rows.
 
@@ -106,7 +110,9 @@ def read_matrix(
         raise InputError(f"{table.path.name} has a header but no rows.")
     if not numeric:
         raise InputError(f"{table.path.name} has no columns of numbers. It needs one for each sample or gene.")
-    marks = find_marks(islice((row[at] for row in table.first_rows for at in numeric), _CELLS_TO_INSPECT), table.path)
+    marks = find_marks(
+        islice((row[at] for row in table.first_rows for at in numeric), _CELLS_TO_INSPECT), table.path, are_whole
+    )
     others = set(range(len(table.header)) if described is None else described) - {ids, *numeric}
     texts = [*([] if ids is None else [ids]), *sorted(others)]
 

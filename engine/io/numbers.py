@@ -52,7 +52,8 @@ def is_no_value(cells: pa.Array) -> pa.Array:
     return pc.match_substring_regex(cells, f"^{NO_VALUE}$")
 
 
-def find_marks(cells: Iterable[str], path: Path) -> Marks:
+def find_marks(cells: Iterable[str], path: Path, are_whole: bool = False) -> Marks:
+    """Find the marks of these numbers. Where the format says that they `are_whole`, 1.540 can only be grouped."""
     numbers = {cell.lstrip("+-−") for cell in cells if NUMBER_LIKE.fullmatch(cell)}
     with_comma, with_point = (sorted(cell for cell in numbers if mark in cell) for mark in ",.")
     if both := next((cell for cell in with_comma if "." in cell), None):
@@ -65,7 +66,11 @@ def find_marks(cells: Iterable[str], path: Path) -> Marks:
     has_bare_hundreds = any(cell.isdecimal() and 30 < int(cell) < 1000 for cell in numbers)
 
     def surely_groups(mark: str, marked: list[str]) -> bool:
-        return any(c.count(mark) > 1 for c in marked) or (has_bare_hundreds and len(marked) >= _TOO_MANY_FOR_CHANCE)
+        return (
+            (are_whole and bool(marked))
+            or any(c.count(mark) > 1 for c in marked)
+            or (has_bare_hundreds and len(marked) >= _TOO_MANY_FOR_CHANCE)
+        )
 
     if not with_comma:
         return Marks(",", ".") if points_group and surely_groups(".", with_point) else Marks()

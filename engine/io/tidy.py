@@ -66,6 +66,8 @@ def _orientation(matrix: Matrix, in_sample_table: Callable[[pd.Index], int]) -> 
 
 def tidy(matrix: Matrix, path: Path, was_turned: bool) -> Matrix:
     """Leave out what is no sample or no gene, and move numbers that describe samples to their annotations."""
+    if not matrix.values.size:
+        raise InputError(f"{path.name} holds no expression values.")
     _refuse_words_among_numbers(matrix, path, was_turned)
     values, features, samples, repairs = matrix.values, _named_features(matrix.rows), matrix.columns, [*matrix.repairs]
     if (statistics := _statistics(samples.index)).any():
@@ -109,7 +111,7 @@ def _named_features(features: pd.DataFrame) -> pd.DataFrame:
     blank = features.index.isin(["", "NA"])
     if not blank.any() or features.columns.empty:
         return features
-    return features.set_axis(features.index.where(~blank, features.iloc[:, 0].fillna("")))
+    return features.set_axis(features.index.where(~blank, features.iloc[:, 0].fillna("").to_numpy()))
 
 
 def _statistics(names: pd.Index) -> Flags:

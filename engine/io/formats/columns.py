@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from markerloom.engine.io.formats.base import plain_name
 from markerloom.engine.io.matrix import ANNOTATION, is_text
 from markerloom.engine.io.numbers import NO_VALUE, NUMBER_LIKE
 from markerloom.engine.io.samples import ROW_NUMBER_COLUMN, SAMPLE_COLUMN
@@ -15,8 +16,9 @@ NO_IDS = "(row numbers)"
 def id_column(table: Table) -> str | None:
     """Name the first column, unless it holds row numbers or measurements. Return None where none will do."""
     first, names = table.first_columns[0], [name.casefold() for name in table.header[:2]]
-    if names in (["codeclass", "name"], ["code class", "name"], ["code.class", "name"]):
-        return table.header[1]
+    plain = [plain_name(name) for name in table.header]
+    if "name" in plain and not {"codeclass", "code class"}.isdisjoint(plain):
+        return table.header[plain.index("name")]
     # Whole numbers may be ids, but not under a name like the next column's, as with S01 and S02, or under a gene's.
     is_like_next = len({re.sub(r"\d+", "0", name) for name in names}) == 1 and any(map(str.isdecimal, names[0]))
     symbols = column_symbols(table.header[:50])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from markerloom.engine.core.errors import InputError
-from markerloom.engine.io.formats.base import Format, Input
+from markerloom.engine.io.formats.base import Format, Input, position
 from markerloom.engine.io.matrix import Matrix, read_matrix
 from markerloom.engine.io.reading import Reading
 from markerloom.engine.io.table import Table
@@ -60,14 +60,15 @@ def read_dataset(source: Input, reading: Reading) -> Matrix:
                 notes[subset.get("!subset_type", "subset")][sample] = subset.get("!subset_description", "")
             subset = {}
         subset[key] = value
-    header = ["Gene symbol" if name == "IDENTIFIER" else name for name in table.header]
-    samples = [index for index, name in enumerate(header) if name.startswith("GSM")]
-    matrix = read_matrix(replace(table, header=header), samples, described=[1])
-    return replace(matrix, columns=pd.DataFrame(notes, matrix.columns.index, dtype="str"))
+    header = ["Gene symbol" if name.upper() == "IDENTIFIER" else name for name in table.header]
+    samples = [index for index, name in enumerate(header) if name.upper().startswith("GSM")]
+    genes = [index for index, name in enumerate(header) if name.casefold() == "gene symbol"]
+    matrix = read_matrix(replace(table, header=header), samples, position(source.names, "id ref", source.path), genes)
+    return replace(matrix, columns=pd.DataFrame(notes, matrix.columns.index.str.upper(), dtype="str"))
 
 
 def _has_mark(source: Input, mark: str) -> bool:
-    return source.start.lstrip('"\n')[:1] in "!^" and any(row[:1] == [mark] for row in source.table.preamble)
+    return bool(re.search(r'(?m)^"?[!^]', source.start)) and any(row[:1] == [mark] for row in source.table.preamble)
 
 
 SERIES = Format(

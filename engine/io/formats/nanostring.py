@@ -60,7 +60,7 @@ def read_collector(source: Input, reading: Reading) -> Matrix:
 RCC = Format(
     "rcc",
     "NanoString RCC",
-    lambda source: source.start.lstrip().startswith("<Header>") and "<Sample_Attributes>" in source.start,
+    lambda source: "<Sample_Attributes>" in source.start,
     read_rcc,
     r".*\.rcc",
 )

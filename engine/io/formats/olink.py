@@ -15,6 +15,7 @@ from markerloom.engine.io.table import as_frame
 
 _BELOW_THE_SAMPLES = r"(?i)((max|plate)[ _]?)?lod|missing data.*|normali[sz]ation|assay warning|[lu]loq|lowest quant.*"
 _CONTROL_SAMPLE = r"(?i)(control_sample|(neg|plate)[ _]?(ctrl|control)|negative control|ipc)([ _-].*|\d*)"
+_OF_AN_ASSAY = r".*lod|missing ?freq|uniprot|panel.*|normali[sz]ation"
 _CONTROL_ASSAY = r"(?i).*\b(ctrl|control)\b.*"
 
 
@@ -55,6 +56,7 @@ def read_long(source: Input, reading: Reading) -> Matrix:
             is_control |= column.str.contains(r"(?i)control|ctrl")
     # A protein may be on several panels, each time under another id.
     ids = cells.columns[names.index("olinkid")] if "olinkid" in names else assay
+    cells = cells.drop(columns=[name for name in cells if re.fullmatch(_OF_AN_ASSAY, plain_name(name))])
     matrix = spread(cells[~is_control].replace({values: {"No Data": ""}}), sample, ids, values, source.path)
     proteins = cells.drop_duplicates(ids).set_index(ids, drop=False)[assay][matrix.rows.index]
     repairs = matrix.repairs + [f"Left out {is_control.sum():,} rows of Olink's controls."] * bool(is_control.any())
@@ -62,7 +64,7 @@ def read_long(source: Input, reading: Reading) -> Matrix:
 
 
 def _is_wide(source: Input) -> bool:
-    return all(re.search(rf'(?im)^"?{title}"?\s*[\t,;]', source.start) for title in ("Panel", "Assay")) and (
+    return all(re.search(rf'(?im)^[" ]*{title}[" ]*[\t,;]', source.start) for title in ("Panel", "Assay")) and (
         "olink" in source.start.casefold() and not re.match(r"(?i).*[\t,;]\"?NPX\b", source.start)
     )
 

@@ -15,8 +15,10 @@ _STRANDED = 0.8
 
 
 def read(source: Input, reading: Reading) -> Matrix:
-    matrix = read_matrix(source.table.without_header(["gene", *STRANDS]), [1, 2, 3])
-    totals = np.nansum(matrix.values[~matrix.rows.index.str.startswith("N_"), 1:], axis=0, dtype=float)
+    matrix = read_matrix(
+        source.table.without_header(["gene", *STRANDS, *source.table.header[4:]]), [1, 2, 3], are_whole=True
+    )
+    totals = np.nansum(matrix.values[~matrix.rows.index.str.match("N_|(?i:total|sum)$"), 1:], axis=0, dtype=float)
     found = STRANDS[1 + totals.argmax()] if totals.max() > _STRANDED * totals.sum() else STRANDS[0]
     column = STRANDS.index(strand := reading.choose("values", STRANDS, found))
     library = f"a {strand}-stranded" if column else "an unstranded"
@@ -33,7 +35,7 @@ def read_gdc(source: Input, reading: Reading) -> Matrix:
 FORMAT = Format(
     "star",
     "STAR's gene counts",
-    lambda source: source.names[0] == "n unmapped" and len(source.names) == 4,
+    lambda source: source.names[0] == "n unmapped" and len(source.names) >= 4,
     read,
     r".*ReadsPerGene\.out\.tab",
 )

@@ -282,3 +282,17 @@ def test_files_that_differ_only_in_a_usual_ending_stay_apart(tmp_path):
 def test_the_manual_has_a_row_for_each_format(root):
     manual = (root / "docs" / "formats.md").read_text(encoding="utf-8")
     assert [name for name in FORMATS if manual.count(f"\n| `{name}` |") != 1] == []
+
+
+def test_columns_are_known_by_name_in_any_order(tmp_path):
+    quant = salmon_on_gencode(tmp_path / "quants") / "A1" / "quant.sf"
+    for file, comment in [(quant, None), (feature_counts(tmp_path), "#")]:
+        before = read_cohort(file).expression
+        pd.read_csv(file, sep="\t", comment=comment).iloc[:, ::-1].to_csv(file, sep="\t", index=False)
+        pd.testing.assert_frame_equal(read_cohort(file).expression.sort_index(), before)
+
+
+def test_a_point_in_a_count_groups_thousands(tmp_path):
+    rows = [(gene, f"{n:,}".replace(",", "."), 0, 0, "") for gene, n in COUNTS["A1"].items()]
+    file = write(tmp_path / "A1.tab", ("N_unmapped", 9, 9, 9, ""), *rows)
+    assert read_cohort(file).library_sizes.tolist() == [COUNTS["A1"].sum()]
