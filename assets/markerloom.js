@@ -107,6 +107,11 @@ const fill = (id, props) => document.getElementById(id) && dash_clientside.set_p
 const isInUse = (id) => document.getElementById(id)?.value === copies.get(id).path;
 const deleteCopy = (path) => fetch(`/upload?path=${encodeURIComponent(path)}`, { method: "DELETE", keepalive: true });
 
+function forgetCopy(id) {
+  deleteCopy(copies.get(id).path);
+  copies.delete(id);
+}
+
 // The file goes to the local server as a stream; Dash's own upload would hold it in the page's memory.
 function chooseFile(button) {
   const picker = Object.assign(document.createElement("input"), { type: "file" });
@@ -118,8 +123,9 @@ function chooseFile(button) {
 }
 
 async function copyFile(id, file) {
-  if (copies.has(id) && isInUse(id) && document.getElementById(id).closest(".modal")) deleteCopy(copies.get(id).path);
   const box = document.getElementById(id);
+  // Outside a dialog, an earlier run may still need the earlier copy.
+  if (copies.has(id) && isInUse(id) && box.closest(".modal")) forgetCopy(id);
   fill(id, { value: "", placeholder: `Copying ${file.name}…`, disabled: true, invalid: false });
   try {
     const reply = await fetch(`/upload?name=${encodeURIComponent(file.name)}`, { method: "PUT", body: file });
@@ -130,7 +136,7 @@ async function copyFile(id, file) {
       dash_clientside.set_props(id, { placeholder: "", disabled: false });
       return false;
     }
-    copies.set(id, { path, file });
+    copies.set(id, { path, file, box });
     fill(id, { value: path, placeholder: "", disabled: false });
     return true;
   } catch (error) {
@@ -173,6 +179,11 @@ document.addEventListener(
   },
   true,
 );
+
+// A path that is typed over no longer leads to its copy.
+document.addEventListener("change", ({ target }) => {
+  if (copies.get(target.id)?.box === target && !isInUse(target.id) && target.closest(".modal")) forgetCopy(target.id);
+});
 
 addEventListener("pagehide", () => {
   for (const [id, { path }] of copies) if (isInUse(id) && document.getElementById(id).closest(".modal")) deleteCopy(path);

@@ -133,7 +133,7 @@ def typed_path(text: str | None) -> str | None:
 
 def dialog(title: str, name: str, body: Sequence[Any], action: Component, size: Width = "lg") -> Component:
     parts = [dbc.ModalHeader(html.H2(title, id=f"{name}-title")), dbc.ModalBody(list(body)), dbc.ModalFooter(action)]
-    return dbc.Modal(parts, id=name, size=size, centered=True, scrollable=size == "xl", labelledby=f"{name}-title")
+    return dbc.Modal(parts, id=name, size=size, centered=True, scrollable=True, labelledby=f"{name}-title")
 
 
 def dialog_with_button(

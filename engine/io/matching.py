@@ -93,10 +93,12 @@ def id_column(table: pd.DataFrame, ids: pd.Index) -> tuple[str, int]:
 
 def with_samples_in_rows(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[str]) -> pd.DataFrame:
     """Turn a design table whose headings, and none of whose columns, name these samples."""
-    if id_column(table, ids)[1] or len(_match(ids.tolist(), table.columns[1:].tolist())) < 2:
+    named = {row for rows, _ in _match(ids.tolist(), table.columns.tolist()).values() for row in rows}
+    if len(named) < 2 or len(named) == len(table.columns) or id_column(table, ids)[1]:
         return table
     repairs.append(f"{path.name} had its samples in columns, so it was turned.")
-    turned = table.T.reset_index()
+    titles = table.columns[-1 if 0 in named else 0]
+    turned = table[[titles, *table.columns.drop(titles)]].T.reset_index()
     return (
         turned.iloc[1:]
         .set_axis(numbered(name or "unnamed" for name in turned.iloc[0]), axis="columns")
@@ -168,7 +170,7 @@ def align_samples(table: pd.DataFrame, ids: pd.Index, path: Path, repairs: list[
 def _merged(rows: pd.DataFrame, path: Path, repairs: list[str], is_expected: bool) -> pd.DataFrame:
     """What a sample's several rows agree on. Where one row a sample was to be expected, disagreement is an error."""
     groups = rows.groupby(level=0)
-    differs = rows.apply(lambda column: column.str.casefold()).groupby(level=0).nunique() > 1
+    differs = rows.apply(lambda column: column.str.normalize("NFKC").str.casefold()).groupby(level=0).nunique() > 1
     if differs.any(axis=None):
         names, columns = differs.index[differs.any(axis="columns")], differs.columns[differs.any()]
         if not is_expected:

@@ -1,4 +1,8 @@
-"""Finding the table in a text file, and reading its cells."""
+"""Finding the table in a text file, and reading its cells.
+
+pyarrow parses the cells. The separator and the header are found here, because the sniffers of pandas, CleverCSV and
+DuckDB each misjudge about a fifth of tables as people save them, mostly without an error.
+"""
 
 import csv
 import re

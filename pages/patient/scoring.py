@@ -104,8 +104,11 @@ def dialog(context: Context) -> list[Component]:
         dbc.Button("Recalibrate on these", id=RECALIBRATE, color="secondary", outline=True, className="me-2"),
         dbc.Button("Score", id=SCORE),
     ]
-    body = [form, folded("How the file is read", *REVIEW.parts(), id=READING), learning, html.Div(id=PROBLEM)]
-    return dialog_with_button("Score new samples", OPEN, DIALOG, body, reading_files(*actions))
+    body = [form, folded("How the file is read", *REVIEW.parts(), id=READING), learning]
+    footer = html.Div(
+        [html.Div(id=PROBLEM, className="text-start mb-2"), reading_files(*actions)], className="w-100 text-end"
+    )
+    return dialog_with_button("Score new samples", OPEN, DIALOG, body, footer)
 
 
 @callback(

@@ -82,7 +82,13 @@ def test_copies_are_never_stale_and_never_left(page, tmp_path):
     wait_for_copies(page, 0)
 
     browse(page, file)
-    expect(page.locator(".preview")).to_be_visible()
+    expect(box).to_have_value(re.compile("uploads"))
+    box.fill(str(file))
+    box.blur()
+    wait_for_copies(page, 0)
+
+    browse(page, file)
+    expect(box).to_have_value(re.compile("uploads"))
     page.get_by_role("button", name="Close").click()
     wait_for_copies(page, 0)
     assert file.exists()
