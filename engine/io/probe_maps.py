@@ -68,7 +68,4 @@ def recognise_array(ids: pd.Index) -> str | None:
     if (best := max(shares.values())) <= _LEAST_SHARE:
         return None
     enough = _WHOLE_SHARE if best >= _WHOLE_SHARE else _NEARLY_AS_MANY * best
-    return min(
-        (array for array, share in shares.items() if share >= enough),
-        key=lambda array: len(_probes(array)) / shares[array] ** 2,
-    )
+    return min((array for array, share in shares.items() if share >= enough), key=lambda array: len(_probes(array)))

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, PositiveFloat
 
 from markerloom.engine.core.arrays import Flags, Floats
 from markerloom.engine.core.errors import InputError, quoted
+from markerloom.engine.knowledge.mouse import orthologues
 from markerloom.engine.preparation.correlation_change import correlation_change, deviations, factors
 
 
@@ -95,7 +96,9 @@ def match_genes(x: pd.DataFrame, symbols: pd.Series, genes: Sequence[Gene]) -> F
     source, values = x.to_numpy(), np.full((len(x), len(genes)), np.nan)
     for index, (gene, position) in enumerate(zip(genes, own, strict=True)):
         # Another platform may use the same id for another gene.
-        is_own = position >= 0 and (names[position] in (None, gene.name) or gene.name == gene.column)
+        symbol = names[position] if position >= 0 else ""
+        is_same = symbol in (None, gene.name, gene.column) or gene.name == gene.column
+        is_own = position >= 0 and (is_same or orthologues().get(symbol) == gene.name)
         if columns := [position] if is_own else probes.get(gene.name):
             values[:, index] = np.fmax.reduce(source[:, columns], axis=1)
     return values

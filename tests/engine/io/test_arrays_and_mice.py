@@ -13,6 +13,7 @@ from markerloom.engine.io.gene_lists import read_gene_list, read_gene_sets
 from markerloom.engine.io.network import read_network
 from markerloom.engine.io.probe_maps import bundled_arrays, read_probe_map
 from markerloom.engine.knowledge.mouse import orthologues
+from markerloom.engine.preparation.features import Gene, match_genes
 from markerloom.engine.runs.folder import Run
 
 
@@ -24,9 +25,16 @@ def table_of(ids, folder):
 @pytest.mark.parametrize("array", bundled_arrays())
 def test_every_bundled_array_is_recognised(tmp_path, array):
     probes = read_probe_map(bundled_arrays()[array])
-    cohort = read_cohort(table_of([*probes.index, *(f"control_{n}" for n in range(len(probes) // 10))], tmp_path))
+    # A whole U133A 2.0 has the probe sets of the U133A, so only the probes of its own map can single it out.
+    unmapped = [f"control_{n}" for n in range(len(probes) // 10)] * (array != "HG_U133A_2")
+    cohort = read_cohort(table_of([*probes.index, *unmapped], tmp_path))
     assert cohort.decisions["array"].value == array
     assert (cohort.genes[probes.index] == probes).mean() > 0.98
+
+
+def test_a_real_u133a_keeps_its_own_map(shared_data):
+    cohort = read_cohort(shared_data / "cohorts" / "bladder_dyrskjot" / "expression.tsv.gz")
+    assert cohort.decisions["array"].value == "HG_U133A"
 
 
 def test_the_array_can_be_chosen(tmp_path):
@@ -46,6 +54,14 @@ def test_the_array_can_be_chosen(tmp_path):
 def test_mouse_genes_are_told_from_human_ones_in_small_letters(tmp_path, ids, genes, symbols):
     cohort = read_cohort(table_of(ids, tmp_path))
     assert (cohort.genes.tolist(), cohort.symbols.tolist()) == (genes, symbols)
+
+
+def test_a_panel_that_gave_mouse_columns_human_names_still_finds_them(tmp_path):
+    mice = read_cohort(table_of(["Trp53", "Hc", "Egfr"], tmp_path))
+    genes = [
+        Gene(name=name, column=column, mean=0) for name, column in [("CLTC", "Hc"), ("EGFR", "Egfr"), ("TP53", "TP53")]
+    ]
+    np.testing.assert_array_equal(match_genes(mice.expression, mice.symbols, genes)[0], [5.5, 5.5, np.nan])
 
 
 def test_lists_sets_and_networks_of_mouse_genes(tmp_path):
