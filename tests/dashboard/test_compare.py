@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from markerloom.engine.knowledge.paths import DEMO_LABEL
@@ -24,6 +25,7 @@ def test_comparing_methods(page, visit):
     expect(page.get_by_text("scored highest")).to_be_visible()
 
 
+@pytest.mark.long
 def test_keeping_a_gene_out_and_rerunning(page, visit):
     visit("Discover")
     page.get_by_label("Method").select_option("slle-sc2")
@@ -46,6 +48,7 @@ def test_keeping_a_gene_out_and_rerunning(page, visit):
     expect(page.get_by_role("gridcell", name="ABL1", exact=True)).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_comparison_takes_only_the_ticked_settings_of_the_last_run(page, visit, finish):
     earlier = {"exclude": ["ABL1"], "merge": {"NEG": "other"}, "folds": 2, "repeats": 1, "seed": 7, "permutations": 0}
     source = stored_cohorts()["demo"].source

@@ -1,11 +1,13 @@
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 SLOW = {"timeout": 180_000}
 
 
+@pytest.mark.long
 def test_tcga_luad_from_upload_to_early_against_late(page, visit, upload, shared_data):
     files = shared_data / "cohorts" / "tcga_luad"
     page.get_by_role("button", name="Import a cohort").click()
@@ -24,6 +26,7 @@ def test_tcga_luad_from_upload_to_early_against_late(page, visit, upload, shared
     expect(page.locator(".legendtext", has_text="late").first).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_400_mb_upload(page, upload, tmp_path):
     rows = ["\t".join(map("{:.13f}".format, row)) for row in np.random.default_rng(0).normal(8, 1, (50, 1000))]
     with (tmp_path / "large.tsv").open("w") as file:
@@ -35,6 +38,7 @@ def test_a_400_mb_upload(page, upload, tmp_path):
     expect(page.get_by_text("25,500", exact=True)).to_be_visible(**SLOW)
 
 
+@pytest.mark.long
 def test_a_batch_that_follows_the_outcome_is_flagged(page, upload, shared_data):
     files = shared_data / "cohorts" / "bladder_dyrskjot"
     page.get_by_role("button", name="Import a cohort").click()

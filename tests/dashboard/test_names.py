@@ -66,7 +66,7 @@ def exported_texts(page):
     return texts
 
 
-@pytest.mark.parametrize("method", ["auto", "sfr-gsn"])
+@pytest.mark.parametrize("method", ["auto", pytest.param("sfr-gsn", marks=pytest.mark.long)])
 def test_names_stay_as_they_were_typed(page, go, source, markerloom, settle, finish, tmp_path, method):
     cohort = import_cohort(source)
     options = {"label": OUTCOME, "reference": f"{TISSUE}=normal", "size": 6, "folds": 3, "repeats": 1}

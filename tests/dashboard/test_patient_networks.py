@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 
-@pytest.mark.parametrize("method", ["sfr-gsn", "hgnn"])
+@pytest.mark.parametrize("method", ["sfr-gsn", pytest.param("hgnn", marks=pytest.mark.long)])
 def test_the_demo_shows_class_and_patient_networks(method, page, visit, network):
     visit("Discover")
     page.get_by_label("Method").select_option(method)

@@ -1,6 +1,7 @@
 import re
 
 import prognosis
+import pytest
 from playwright.sync_api import expect
 
 from markerloom.engine.io.source import Source
@@ -89,6 +90,7 @@ def test_survival_from_import_to_a_printed_page(page, upload, finish, visit, set
     expect(page.get_by_text("scored highest, with C-index")).to_be_visible(timeout=90_000)
 
 
+@pytest.mark.long
 def test_a_number_from_the_form_to_the_patient(page, server, finish, visit, settle, tmp_path):
     design = prognosis.planted(0)
     design.values.T.to_csv(tmp_path / "values.csv")

@@ -6,7 +6,6 @@ import warnings
 from concurrent.futures import BrokenExecutor
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -60,9 +59,8 @@ def _layers(path: Path, seconds: float) -> list[str]:
 
 def _read(path: Path, layer: str) -> Matrix:
     import h5py
-    from anndata import io
+    from anndata.io import read_elem
 
-    read_elem: Any = io.read_elem
     # anndata warns of every file in an older layout, which it reads well.
     with read_errors(path), h5py.File(path) as file, warnings.catch_warnings(action="ignore"):
         try:
