@@ -7,9 +7,11 @@ from dash import html
 from dash.development.base_component import Component
 
 from markerloom.components.cards import bullets, facts, legend, swatch
+from markerloom.components.clinical_evidence import TARGET_KEY, gene_background
 from markerloom.components.graphs import NEGATIVE_STROKE, Element, Rule, edge, node, rule
 from markerloom.components.palette import ANTICORRELATED, NEUTRAL, class_colours, diverging
 from markerloom.components.tables import p_text
+from markerloom.engine.knowledge.clinical_evidence import drugs_of
 from markerloom.engine.knowledge.layers import COEXPRESSION, PANEL_PAIR, PHYSICAL, PREDICTED
 from markerloom.engine.runs.folder import Run
 
@@ -30,6 +32,10 @@ OTHER_LAYER = "#6a8f2f"
 def network_genes(run: Run) -> pd.DataFrame:
     """The genes that the Network page draws, indexed by name, with their element ids."""
     return with_ids(run).dropna(subset="x")
+
+
+def panel_genes(run: Run) -> list[str]:
+    return run.table("genes").query("in_panel")["gene"].tolist()
 
 
 def with_ids(run: Run) -> pd.DataFrame:
@@ -70,12 +76,14 @@ def correlation_data(correlation: float) -> dict[str, float]:
 
 
 def class_legend(run: Run, *remarks: str | Component) -> Component:
-    return legend({f"Highest in {name}": colour for name, colour in class_colours(run.classes).items()}, *remarks)
+    return legend(
+        {f"Highest in {name}": colour for name, colour in class_colours(run.classes).items()}, TARGET_KEY, *remarks
+    )
 
 
 def gene_nodes(run: Run, genes: pd.DataFrame, **shared: str) -> list[Element]:
     """Return nodes coloured by the class in which each gene is highest."""
-    colours = class_colours(run.classes)
+    colours, targets = class_colours(run.classes), set(drugs_of(genes.index.tolist())["gene"])
     return [
         node(
             g.id,
@@ -86,6 +94,7 @@ def gene_nodes(run: Run, genes: pd.DataFrame, **shared: str) -> list[Element]:
             colour=colours[g.higher_in],
             higher_in=g.higher_in,
             in_panel=g.in_panel,
+            is_drug_target=g.Index in targets,
             **shared,
             **({"caption": run.summary.marked(g.Index)} if g.Index in run.summary.forced else {}),
         )
@@ -161,6 +170,7 @@ def gene_details(run: Run, gene: str, linked: Mapping[str, list[str]]) -> list[C
         html.H2(gene),
         html.P(row["description"] if pd.notna(row["description"]) else "No gene is known for it.", className="muted"),
         facts({name: value for name, value in items.items() if value is not None}),
+        *gene_background(gene),
         html.H3("Linked to"),
         bullets(joined) if joined else html.P("No gene in the layers shown.", className="muted"),
     ]

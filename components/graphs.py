@@ -54,6 +54,17 @@ def rule(selector: str, **style: Any) -> Rule:
     return {"selector": selector, "style": {name.replace("_", "-"): value for name, value in style.items()}}
 
 
+def hiding(name: str) -> Rule:
+    """Return the rule that switches off the elements of a class."""
+    return rule(f".{name}", display="none")
+
+
+def visible(elements: Sequence[Element], rules: Sequence[Rule]) -> list[Element]:
+    """Return the elements that no rule has switched off."""
+    hidden = {each["selector"].removeprefix(".") for each in rules if each["style"].get("display") == "none"}
+    return [element for element in elements if hidden.isdisjoint(element.get("classes", "").split())]
+
+
 def base_rules(theme: str) -> list[Rule]:
     ink, surface = INK[theme], SURFACE[theme]
     return [
@@ -77,6 +88,7 @@ def base_rules(theme: str) -> list[Rule]:
         rule("node[caption]", label="data(caption)"),
         rule("node[colour]", background_color="data(colour)"),
         rule(".panel", width=29, height=29, font_size=14.5, font_weight="bold", border_width=2.5, border_color=ink),
+        rule("node[?is_drug_target]", shape="diamond"),
         rule("edge", curve_style="bezier", control_point_step_size=14, width=1.5, line_color=NEUTRAL, opacity=0.7),
         rule("edge[colour]", line_color="data(colour)"),
         rule("edge[thickness]", width="data(thickness)"),

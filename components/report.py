@@ -11,6 +11,7 @@ from plotly.offline import get_plotlyjs
 
 from markerloom.components import cluster_network, gene_network, graphs, result_cards
 from markerloom.components.cards import bullets, card, grid
+from markerloom.components.clinical_evidence import background_cards
 from markerloom.components.external import external_charts, external_figures, external_note
 from markerloom.components.figures import method_charts
 from markerloom.components.panel_tables import panel_table, score_table
@@ -91,6 +92,7 @@ def _biology(run: Run) -> list[Component | None]:
             reading=reading,
         )
     ]
+    cards += background_cards(gene_network.panel_genes(run))
     if len(run.table("clusters")):
         view = graphs.graph("clusters", cluster_network.cluster_elements(run, None), cluster_network.RULES, 440)
         cards.append(

@@ -75,7 +75,7 @@ def show_terms(name: str, library: str, shown: dict[str, str]) -> list[Component
             "Terms and their genes",
             GRAPH,
             *network,
-            reading="Terms that share genes tell one story, not several.",
+            reading="Terms that share genes tell one story, not several. A diamond is the target of a drug.",
             span=6,
         ),
         tables.table_card(

@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 
 from markerloom.components import gene_network, graphs
 from markerloom.components.cards import columns, field, grid, legend, notice, select
+from markerloom.components.clinical_evidence import TARGET_KEY, background_cards
 from markerloom.components.figures import method_charts
 from markerloom.components.palette import HIGH, LOW
 from markerloom.components.tables import Column, table_card
@@ -62,7 +63,7 @@ def layout(context: Context) -> Component:
     ]
     charts = method_charts(run, "network", span=5)
     table = table_card("Links", links, listed, "Every link drawn above.", span=7 if charts else 12, rows=8)
-    return grid(*live_view(context), table, *charts)
+    return grid(*live_view(context), table, *charts, *background_cards(gene_network.panel_genes(run)))
 
 
 @callback(Output(SEARCH, "value"), Input(graphs.part_id("view", GRAPH), "tapNodeData"), prevent_initial_call=True)
@@ -85,7 +86,7 @@ def restyle(
     run = Context.of(shown).run
     ids = gene_network.network_genes(run)["id"]
     hidden = [name for layer, name in gene_network.layer_classes(run).items() if layer not in layers]
-    rules = [graphs.rule(f".{name}", display="none") for name in hidden]
+    rules = [graphs.hiding(name) for name in hidden]
     links = gene_network.links_among(run, ids.index)
     links = links[links["layer"].isin(layers)]
     key = gene_network.class_legend(run, *gene_network.sign_keys(links))
@@ -94,6 +95,7 @@ def restyle(
         rules += gene_network.class_rules(run, name)
         key = legend(
             {f"Low in {name}": LOW, f"High in {name}": HIGH},
+            TARGET_KEY,
             "Thick links are strongly correlated in this class: dotted orange ones negatively, the rest positively",
         )
     if gene:

@@ -37,11 +37,12 @@ def save_table(clicks: int | None, rows: list[dict[str, Any]], columns: list[dic
     Output(graphs.part_id("file", MATCH), "data"),
     Input(graphs.part_id("graphml", MATCH), "n_clicks"),
     State(graphs.part_id("view", MATCH), "elements"),
+    State(graphs.part_id("rules", MATCH), "data"),
     prevent_initial_call=True,
 )
-def save_graphml(clicks: int | None, elements: list[graphs.Element]) -> Any:
+def save_graphml(clicks: int | None, elements: list[graphs.Element], rules: list[graphs.Rule]) -> Any:
     name, network = _clicked(clicks)["graph"], nx.MultiGraph()
-    for number, element in enumerate(elements):
+    for number, element in enumerate(graphs.visible(elements, rules)):
         data = element["data"] | element.get("position", {})
         # JSON drops the point from whole numbers, and GraphML would then declare an attribute twice.
         data = {key: float(value) if type(value) is int else value for key, value in data.items() if value is not None}
@@ -49,7 +50,8 @@ def save_graphml(clicks: int | None, elements: list[graphs.Element]) -> Any:
         if "source" in data:
             network.add_edge(data.pop("source"), data.pop("target"), key=f"e{number}", **data)
         else:
-            network.add_node(identifier, **data)
+            # Cytoscape desktop labels a node by its name.
+            network.add_node(identifier, **{"name": data["label"]} | data)
     return dcc.send_string("\n".join(nx.generate_graphml(network, named_key_ids=False)), f"{name}.graphml")
 
 

@@ -1,5 +1,6 @@
 import networkx as nx
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from markerloom.engine import simulate_cohort
@@ -71,6 +72,7 @@ def test_from_run_to_every_page(page, visit, network):
     network.wait_until("cy.nodes().some(node => node.style('underlay-opacity') > 0)")
 
 
+@pytest.mark.long
 def test_runs_queue_outlive_the_server_and_can_be_cancelled(page, visit, server):
     visit("Discover")
     fill_validation(page, Repeats=50)
@@ -123,7 +125,12 @@ def test_figures_tables_and_networks_export(page, server, visit, network, demo_r
     edges, title = network.ask("cy.edges().length"), "The panel and its neighbours"
     graph = nx.read_graphml(download(page, title, "GraphML"))
     assert graph.number_of_edges() == edges
-    assert "ABL1" in dict(graph.nodes(data="label")).values()
+    assert "ABL1" in dict(graph.nodes(data="name")).values()
+    page.get_by_label("Physical", exact=True).uncheck()
+    network.wait_until(f"cy.edges(':visible').length < {edges}")
+    graph = nx.read_graphml(download(page, title, "GraphML"))
+    assert graph.number_of_edges() == network.ask("cy.edges(':visible').length")
+    assert "Physical" not in {layer for *_, layer in graph.edges(data="layer")}
     assert "ABL1" in download(page, title, "SVG").read_text()
     assert download(page, title, "PNG").read_bytes().startswith(b"\x89PNG")
     page.get_by_role("button", name="Switch light and dark").click()
@@ -140,6 +147,7 @@ def test_all_top_genes_are_drawn_and_can_be_searched(page, server, network, demo
     network.wait_until("cy.zoom() == 0.8 && cy.$('node.focus').data('label') == 'ABL1' && cy.$('edge.focus').length")
 
 
+@pytest.mark.long
 def test_a_cancelled_run_resumes_and_a_damaged_one_is_explained(page, server, visit, write_cohort, tmp_path):
     expression, samples = write_cohort(simulate_cohort(samples=30, genes=100).cohort, tmp_path)
     cohort = import_cohort(Source(expression=str(expression), samples=str(samples)))
@@ -161,6 +169,7 @@ def test_a_cancelled_run_resumes_and_a_damaged_one_is_explained(page, server, vi
     assert (cohort.folder.exists(), job.run_folder.exists()) == (False, True)
 
 
+@pytest.mark.long
 def test_two_servers_share_one_data_folder(page, server, root):
     other, second = type(server)(root), page.context.new_page()
     try:
