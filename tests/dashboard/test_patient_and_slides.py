@@ -86,7 +86,7 @@ def test_the_report_works_from_disk_with_no_network(opened, page, browser, tmp_p
     report.on("console", lambda message: message.type == "error" and problems.append(message.text))
     report.on("pageerror", problems.append)
     report.goto((tmp_path / "report.html").as_uri())
-    expect(report.get_by_role("cell", name="ABL1", exact=True)).to_be_visible()
+    expect(report.get_by_role("cell", name="ABL1", exact=True).first).to_be_visible()
     expect(report.locator(".replay")).to_contain_text("markerloom run demo")
     expect(report.locator(".js-plotly-plot")).to_have_count(report.locator("[data-figure]").count())
     assert report.evaluate("document.querySelector('[data-network]')._cyreg.cy.nodes().length") > 20
