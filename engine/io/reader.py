@@ -81,6 +81,7 @@ def read_with(
     name = DEMO_NAME if expression == DEMO else Path(expression).name
     paths = cohort_files(expression, samples, platform)
     reading.samples, reading.platform = paths.get("samples"), paths.get("platform")
+    reading.trained_on = scale_if_unlogged
     with memory_errors(f"reading {name}"), reading.cleanup:
         matrix = _annotated_matrix(paths["expression"], reading)
     repairs, scales = matrix.repairs, list(get_args(Scale))

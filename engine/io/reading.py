@@ -10,6 +10,7 @@ import pandas as pd
 
 from markerloom.engine.core.errors import Question, quoted
 from markerloom.engine.data.decisions import Choices, Decision, option_of
+from markerloom.engine.data.scale import Scale
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Reading:
     """`transcripts` is a table of each transcript's gene that lay in the folder.
 
     `has_used_samples` is true once a format has taken the sample table for its own, as the GDC's sheet is.
+    `trained_on` is the scale of the panel that will score these samples.
     `preview` holds the first values as far as they have been read, before any logarithm.
     """
 
@@ -24,6 +26,7 @@ class Reading:
     samples: Path | None = None
     platform: Path | None = None
     transcripts: Path | None = None
+    trained_on: Scale | None = None
     has_used_samples: bool = False
     decisions: dict[str, Decision] = field(default_factory=dict)
     preview: pd.DataFrame | None = None

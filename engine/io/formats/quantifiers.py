@@ -16,7 +16,9 @@ def _names(source: Input) -> list[str]:
 def _read(ids: tuple[str, ...], counts: str, source: Input, reading: Reading) -> Matrix:
     header, names = source.table.header, _names(source)
     offered = [header[index] for index, name in enumerate(names) if name in (counts, "tpm", "fpkm")]
-    chosen = header.index(reading.choose("values", offered, header[names.index(counts)]))
+    usual = None if reading.trained_on == "linear" else header[names.index(counts)]
+    doubt = f"The panel was not trained on counts, and {source.path.name} holds several measures."
+    chosen = header.index(reading.choose("values", offered, usual, doubt))
     key = next(name for name in ids if name in names)
     genes = [index for index, name in enumerate(names) if name == "geneid" != key]
     matrix = read_matrix(source.table, [chosen], names.index(key), genes)

@@ -167,6 +167,12 @@ def test_transcripts_need_their_genes(tmp_path):
     assert read_cohort(tmp_path / "quants", platform=tx2gene(tmp_path), values="TPM").scale == "linear"
 
 
+def test_a_panel_trained_on_tpm_is_not_given_counts_unasked(tmp_path):
+    with pytest.raises(InputError, match="--values: 'TPM', 'NumReads'"):
+        read_cohort(salmon_on_gencode(tmp_path), scale_if_unlogged="linear")
+    assert read_cohort(tmp_path, scale_if_unlogged="linear", values="TPM").scale == "linear"
+
+
 def test_a_sample_of_another_index_or_cut_short_is_named(tmp_path):
     file = salmon_on_gencode(tmp_path) / "B2" / "quant.sf"
     whole = file.read_text()
