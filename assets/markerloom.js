@@ -68,6 +68,15 @@ new MutationObserver(() => {
   }
 }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["tabindex"] });
 
+// Cytoscape reports a resize after a delay, and dash-cytoscape fails on one that comes once the network has gone.
+const watchedNetworks = new WeakSet();
+new MutationObserver(() => {
+  for (const container of document.getElementsByClassName("__________cytoscape_container")) {
+    const cy = container._cyreg?.cy;
+    if (cy && !watchedNetworks.has(cy)) watchedNetworks.add(cy.on("destroy", () => cy.removeListener("resize")));
+  }
+}).observe(document.body, { childList: true, subtree: true });
+
 const SLIDE_KEYS = { ArrowRight: "on", PageDown: "on", ArrowLeft: "back", PageUp: "back", Escape: "leave" };
 const pressSlideButton = (name) => document.querySelector(`.stage:not([hidden]) #slides-${name}`)?.click();
 

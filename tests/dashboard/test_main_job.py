@@ -137,6 +137,14 @@ def test_figures_tables_and_networks_export(page, server, visit, network, demo_r
     network.wait_until("cy.nodes()[0].style('color') == 'rgb(230,236,242)'")
 
 
+def test_a_late_resize_of_a_network_that_has_gone_does_nothing(page, server, visit, network, demo_run):
+    page.goto(f"{server.base}/network?run={import_run(demo_run).id}")
+    network.ask("(window.gone = cy) && null")
+    visit("Present")
+    assert page.evaluate("gone.destroyed()")
+    page.evaluate("gone.resize() && null")
+
+
 def test_all_top_genes_are_drawn_and_can_be_searched(page, server, network, demo_run):
     page.goto(f"{server.base}/network?run={import_run(demo_run).id}")
     page.get_by_role("link", name="All top genes").click()
